@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,11 +14,9 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cmeans_ext._data import arguments, matrix
-from cmeans_ext._data.problem import Problem
-from cmeans_ext._fit.effort import MODEST_BUDGET
 from cmeans_ext._fit.fit import Fit, Hard
 from cmeans_ext._fit.runs import Stop
-from cmeans_ext._fit.stream import masses_of, take_batch
+from cmeans_ext._fit.stream import take_batch
 
 if TYPE_CHECKING:
     from cmeans_ext._model import Model
@@ -50,20 +47,19 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
 
     def fit(self, X: Data, y: object = None, sample_weight: Data = None) -> Self:
         """Fit to the rows of ``X``; ``y`` is ignored."""
-        return self._fit(X, sample_weight, math.inf)
+        return self._fit(X, sample_weight, stream=False)
 
-    def _fit(self, X: Data, sample_weight: Data, most_budget: float) -> Self:
+    def _fit(self, X: Data, sample_weight: Data, stream: bool) -> Self:
         options = self.init, self.n_init, self.search, self.max_samples, self.random_state
         fit = Fit(X, self.n_clusters, *self._method(), *options)
-        reading = self.metric, self.scale, self.missing, self.n_threads, fit.max_samples
-        with Problem.open(X, fit.k, sample_weight, *reading) as whole:
-            problem = fit.condense(whole)
-            result = fit.solve(problem, self.verbose, most_budget)
-            self._masses = masses_of(problem, result)
+        fit.weighs = True
+        reading = self.metric, self.scale, self.missing, self.n_threads
+        result = fit.solve(X, sample_weight, reading, self.verbose, stream)
+        self._masses = fit.masses
         if hasattr(X, "columns"):
             validate_data(self, _form_of(X), skip_check_array=True)
         else:  # all that it would do, without its 50 microseconds
-            self.n_features_in_ = problem.d
+            self.n_features_in_ = result.centers.shape[1]
             self.__dict__.pop("feature_names_in_", None)
         self.model_, self.labels_ = result, result.labels
         self.inertia_, self.n_iter_ = result.objective, result.n_iter
@@ -77,7 +73,7 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         ``labels_`` and ``inertia_`` describe the latest batch.
         """
         if not self.__sklearn_is_fitted__():
-            return self._fit(X, sample_weight, MODEST_BUDGET)  # later batches undo a long search
+            return self._fit(X, sample_weight, stream=True)
         X = self._checked(X)
         self.model_, self._masses, self.labels_, self.inertia_ = take_batch(
             self.model_, self._masses, X, sample_weight

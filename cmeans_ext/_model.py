@@ -93,7 +93,7 @@ class Model:
     def nearest(self, X: Data) -> tuple[Labels, Floats]:
         """The labels, and each row's distance to its own centre, with no rows-by-k table."""
         labels, squared = self._answer(X, _nearest)
-        return labels, self._in_scaled_units(np.sqrt(squared))
+        return labels, self._in_scaled_units(np.sqrt(squared, out=squared))
 
     def scaled(self, X: Data) -> Floats:
         """The rows in the units of distances and J. A blank row is all NaN."""
@@ -106,7 +106,7 @@ class Model:
         with Problem(self._rows(X, sample_weight), len(self.centers)) as problem:
             problem.engine.set_centers(problem.space.to_engine(self.centers))
             problem.engine.m = self.m or 1
-            return problem.space.objective(problem.engine.objective())
+            return problem.space.objective(problem.engine.appraise()[0])
 
     def with_centers(self, centers: ArrayLike) -> Model:
         """A plain model with other centres and the same rules."""

@@ -82,6 +82,7 @@ cdef extern from "cmeans.h" nogil:
     const double *cmeans_centers(const cmeans_engine *engine)
     cmeans_status cmeans_objective(cmeans_engine *engine, double *objective)
     cmeans_status cmeans_labels(cmeans_engine *engine, int32_t *labels)
+    cmeans_status cmeans_appraise(cmeans_engine *engine, int32_t *labels, double *objective)
     cmeans_status cmeans_nearest(cmeans_engine *engine, int32_t *labels, double *squared)
     cmeans_status cmeans_distances(cmeans_engine *engine, void *table, cmeans_type type)
     cmeans_status cmeans_memberships(cmeans_engine *engine, void *table, cmeans_type type)

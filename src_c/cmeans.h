@@ -134,6 +134,10 @@ cmeans_status cmeans_labels(cmeans_engine *engine, int32_t *labels);
 /* The labels, and each row's squared distance to its own centre. */
 cmeans_status cmeans_nearest(cmeans_engine *engine, int32_t *labels, double *squared);
 
+/* J and, unless `labels` is NULL, the labels, in one pass that keeps nothing for later steps. For
+ * centres that will not move, this is quicker and needs less memory than cmeans_objective. */
+cmeans_status cmeans_appraise(cmeans_engine *engine, int32_t *labels, double *objective);
+
 /* Tables of n_rows x k, of CMEANS_FLOAT32 or CMEANS_FLOAT64. Distances are not squared.
  * Memberships sum to 1 in each row, and are one-hot in a hard engine. */
 cmeans_status cmeans_distances(cmeans_engine *engine, void *table, cmeans_type type);

@@ -31,8 +31,9 @@ typedef struct {
     int count;
     bool single;
     const void *row[MAX_BLOCK]; /* the last is repeated to fill its tile */
-    const double *weight;       /* NULL for all 1 */
-    const bool *blank;          /* NULL for none */
+    int64_t ahead;        /* the bytes from a row to its like in the next block, or 0 if unknown */
+    const double *weight; /* NULL for all 1 */
+    const bool *blank;    /* NULL for none */
     double weights[MAX_BLOCK];
     bool blanks[MAX_BLOCK];
 } cm_block;
@@ -165,11 +166,12 @@ struct cmeans_engine {
     bool precise;  /* fuzzy passes need doubles */
 
     cm_screen screen;
+    bool fitting;  /* more passes will follow, and repay a cache and finer bounds */
     bool tracking; /* labels, bounds and totals agree, up to `bounds.moved` */
     int32_t *labels;
     cm_bounds bounds;
     char *cache; /* the rows as the screen reads them */
-    cm_screen cached;
+    bool cached; /* it has been filled */
 
     cmeans_progress progress;
     cm_watch watch;
@@ -278,12 +280,14 @@ cmeans_status cmeans_lay_out_panels(cmeans_engine *e, int64_t most_groups);
 
 /* ---- screen.c ---- */
 typedef enum { STATELESS, FULL, PRUNED } cm_pass;
-int64_t cmeans_spare_bytes(const cmeans_engine *e);
+cmeans_status cmeans_ready_copy(cmeans_engine *e);
 cmeans_status cmeans_choose_screen(cmeans_engine *e, cm_pass pass);
 cmeans_status cmeans_ready_screen(cmeans_engine *e, cm_job *job);
 cmeans_status cmeans_decide(const cmeans_engine *e, cm_worker *worker, cm_pass pass,
                             const int64_t *index, int count, cm_verdict *verdict);
-cmeans_status cmeans_label_rows(cmeans_engine *e, int32_t *labels, float *squared);
+
+/* ---- label.c ---- */
+cmeans_status cmeans_label_roughly(cmeans_engine *e, int32_t *labels, float *squared);
 
 /* ---- hard.c, totals.c, fuzzy.c ---- */
 cmeans_status cmeans_hard_pass(cmeans_engine *e);

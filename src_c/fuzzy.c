@@ -79,7 +79,7 @@ static double out_of_frame(const cmeans_engine *e, double objective)
 cmeans_status cmeans_fuzzy_pass(cmeans_engine *e)
 {
     bool single = cm_is_short(e) && !e->sparse && !e->precise;
-    TRY(cmeans_copy_rows(e, cmeans_spare_bytes(e)));
+    TRY(cmeans_ready_copy(e));
     TRY(weigh_rows(e, (plan){single, true}));
     if (single && needs_doubles(e)) {
         e->precise = true;

@@ -157,7 +157,7 @@ static cmeans_status sweep_rows(cmeans_engine *e, plan *p)
         memcpy(p->previous, e->labels, (size_t)e->n * sizeof *e->labels);
     }
     TRY(cmeans_sweep(e, &job));
-    e->cached = e->screen;
+    e->cached = e->cache != NULL;
     tallying.slab = sparse_moves_slab;
     return e->sparse ? cmeans_sweep(e, &tallying) : CMEANS_OK;
 }
@@ -166,6 +166,7 @@ cmeans_status cmeans_hard_pass(cmeans_engine *e)
 {
     plan p = {.first = !e->tracking, .pass = e->tracking && advance_odometers(e) ? PRUNED : FULL};
     e->tracking = false; /* until the pass is whole */
+    e->fitting = true;
     if (p.first) {
         TRY(cmeans_choose_screen(e, FULL));
         memset(e->totals, 0, (size_t)(e->k * e->stride) * sizeof *e->totals);
@@ -173,7 +174,7 @@ cmeans_status cmeans_hard_pass(cmeans_engine *e)
         memset(e->pending, true, (size_t)e->k);
     }
     if (p.pass == FULL) TRY(reset_bounds(e));
-    if (p.first) TRY(cmeans_copy_rows(e, cmeans_spare_bytes(e)));
+    if (p.first) TRY(cmeans_ready_copy(e));
     memset(e->bounds.moved, 0, (size_t)e->k * sizeof(double));
     e->progress.changed = p.first ? e->n : 0;
     const cmeans_status status = sweep_rows(e, &p);

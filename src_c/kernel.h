@@ -61,8 +61,9 @@ struct cm_kernel {
     double (*exact)(const void *row, bool single, const double *center, int64_t d, bool holes);
     cmeans_status (*exact_nearest)(const cmeans_engine *e, const void *row, int32_t *label,
                                    double *squared);
-    void (*own_distances)(const cmeans_engine *e, const cm_block *block, const int32_t *labels,
-                          double *squared);
+    /* Returns the rows' share of J. `squared` may be NULL. */
+    double (*own_distances)(const cmeans_engine *e, const cm_block *block, const int32_t *labels,
+                            double *squared);
     void (*tally)(const cmeans_engine *e, const cm_block *block, const int32_t *labels, double sign,
                   cm_tally *tally);
 

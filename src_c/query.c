@@ -1,30 +1,5 @@
-/* Questions about the rows and the present centres. None of them needs a survey or a fit. */
+/* Tables of the rows against all the present centres. None of them needs a survey or a fit. */
 #include "engine.h"
-
-/* For so few rows, preparing the centres for a screen would cost more than it saves. */
-static cmeans_status label_few(cmeans_engine *e, int32_t *labels)
-{
-    TRY(cmeans_equip(e, e->workers, NULL));
-    for (int64_t i = 0; i < e->n; i++) {
-        cm_block block;
-        double squared;
-        cmeans_fetch(e, e->workers, &i, 1, &block);
-        TRY(e->kernel->exact_nearest(e, block.row[0], labels + i, &squared));
-        if (block.blank && block.blank[0]) labels[i] = -1;
-    }
-    return CMEANS_OK;
-}
-
-cmeans_status cmeans_labels(cmeans_engine *e, int32_t *labels)
-{
-    TRY(cm_check(e, labels));
-    if (e->tracking && !e->has_blanks) {
-        TRY(cmeans_assign(e));
-        memcpy(labels, e->labels, (size_t)e->n * sizeof *labels);
-        return CMEANS_OK;
-    }
-    return e->n <= 8 && !e->sparse ? label_few(e, labels) : cmeans_label_rows(e, labels, NULL);
-}
 
 typedef struct {
     cm_question question;
@@ -32,74 +7,6 @@ typedef struct {
     void *values;
     int32_t *labels;
 } query;
-
-static cmeans_status own_distance_slab(cmeans_engine *e, const cm_job *job, cm_worker *worker,
-                                       int64_t first, int64_t last, void *partial)
-{
-    (void)partial;
-    const query *q = job->context;
-    double *squared = q->values;
-    for (; e->sparse && first < last; first++) {
-        const cm_sparse_row row = cmeans_sparse_row(e, worker, first);
-        const int32_t j = q->labels[first];
-        squared[first] = j < 0 ? NAN
-                               : cmeans_sparse_distance(e, worker, &row, e->centers + j * e->d,
-                                                        cm_column_norms(e)[j]);
-    }
-    int64_t index[MAX_BLOCK];
-    for (int count; (count = cm_next_rows(&first, last, e->block_rows, index));) {
-        cm_block block;
-        cmeans_fetch(e, worker, index, count, &block);
-        e->kernel->own_distances(e, &block, q->labels + index[0], squared + index[0]);
-    }
-    return CMEANS_OK;
-}
-
-cmeans_status cmeans_nearest(cmeans_engine *e, int32_t *labels, double *squared)
-{
-    TRY(squared ? cmeans_labels(e, labels) : CMEANS_ERROR_ARGUMENT);
-    query q = {.values = squared, .labels = labels};
-    const cm_job job = {.slab = own_distance_slab,
-                        .context = &q,
-                        .n_rows = e->n,
-                        .row_cycles = (double)e->row_cells + 10};
-    return cmeans_sweep(e, &job);
-}
-
-/* Keeps the `most` largest distinct distances, in falling order, and returns how many there are. */
-static int64_t keep_farthest(const cmeans_engine *e, const double *all, int64_t most,
-                             int64_t *index, double *squared)
-{
-    int64_t count = 0;
-    for (int64_t i = 0; i < e->n; i++) {
-        if (!(all[i] > (count == most ? squared[count - 1] : 0))
-            || (e->rows.weights && e->rows.weights[i] == 0))
-            continue;
-        int64_t at = count;
-        while (at > 0 && squared[at - 1] < all[i]) at--;
-        if (at > 0 && squared[at - 1] == all[i]) continue;
-        count += count < most;
-        memmove(squared + at + 1, squared + at, (size_t)(count - 1 - at) * sizeof *squared);
-        memmove(index + at + 1, index + at, (size_t)(count - 1 - at) * sizeof *index);
-        squared[at] = all[i];
-        index[at] = i;
-    }
-    return count;
-}
-
-cmeans_status cmeans_farthest(cmeans_engine *e, int64_t *count, int64_t *index, double *squared)
-{
-    TRY(cm_check(e, count && *count > 0 && index && squared));
-    int32_t *labels = NULL;
-    double *all = NULL;
-    const cmeans_status status = RESERVE(labels, e->n) && RESERVE(all, e->n)
-                                     ? cmeans_nearest(e, labels, all)
-                                     : CMEANS_ERROR_MEMORY;
-    if (status == CMEANS_OK) *count = keep_farthest(e, all, *count, index, squared);
-    cmeans_release(labels);
-    cmeans_release(all);
-    return status;
-}
 
 /* Prepares the centres, and says what a job needs that fills the table of one tile at a time. */
 cmeans_status cmeans_ready_table(cmeans_engine *e, bool single, cm_job *job)

@@ -120,6 +120,7 @@ void cmeans_point_at(const void *base, int64_t stride, const int64_t *index, int
     }
     for (int r = count; r % MAX_TILE; r++) block->row[r] = block->row[count - 1];
     block->count = count;
+    block->ahead = index && span == count - 1 ? count * stride : 0;
     block->weight = NULL;
     block->blank = NULL;
 }

@@ -83,7 +83,7 @@ cmeans_status cmeans_sample(cmeans_engine *e, uint64_t seed, int64_t *count, int
     cmeans_status status = CMEANS_ERROR_MEMORY;
     if (RESERVE(g.share, e->k + 1)
         && (!guided || (RESERVE(g.labels, e->n) && RESERVE(g.squared, e->n))))
-        status = guided ? cmeans_label_rows(e, g.labels, g.squared) : CMEANS_OK;
+        status = guided ? cmeans_label_roughly(e, g.labels, g.squared) : CMEANS_OK;
     if (status == CMEANS_OK) *count = draw_by_chance(e, &g, seed, *count, index, weights);
     cmeans_release(g.labels);
     cmeans_release(g.squared);

@@ -31,7 +31,7 @@ static bool prefers_wide(const cmeans_engine *e)
 {
     const double d = (double)e->d, panels = count_panels(e), narrow = narrow_cycles(e);
     if (e->rows.missing || e->d < 6 || e->d > 1 << 16) return false;
-    if (!e->surveyed) return wide_cycles(e) + 0.7 * d < narrow;
+    if (!e->fitting) return wide_cycles(e) + 0.7 * d < narrow;
     if (panels == 1) return wide_cycles(e) + 0.1 * d < narrow;
     return panels * (0.45 * cm_panel_cycles(e) + 6) + 0.1 * d + 65 < 0.8 * narrow;
 }
@@ -41,9 +41,9 @@ static bool prefers_wide(const cmeans_engine *e)
 static double box_cycles(const cmeans_engine *e, double group_panels)
 {
     const double d = (double)e->d, groups = ceil(count_panels(e) / group_panels);
-    const double met = fmin(groups, pow(1.7, d) * (e->surveyed ? 1.5 : 1));
+    const double met = fmin(groups, pow(1.7, d) * (e->fitting ? 1.5 : 1));
     return groups * (1.7 * d + 5) / e->kernel->lanes + met * (group_panels * (1.5 * d + 4) + 3) + 55
-           + (double)e->k * (e->surveyed ? 40 : 350) / (double)e->n;
+           + (double)e->k * (e->fitting ? 40 : 350) / (double)e->n;
 }
 
 static int64_t box_panels(const cmeans_engine *e)
@@ -57,13 +57,13 @@ static bool prefers_boxes(const cmeans_engine *e)
 {
     if (e->sparse || e->rows.missing || e->d > 8 || e->k < 100) return false;
     const double other =
-        prefers_wide(e) ? wide_cycles(e) * (e->surveyed ? 0.7 : 1) : narrow_cycles(e);
+        prefers_wide(e) ? wide_cycles(e) * (e->fitting ? 0.7 : 1) : narrow_cycles(e);
     return box_cycles(e, (double)box_panels(e)) < other;
 }
 
-static int64_t cached_row_bytes(const cmeans_engine *e, cm_screen screen)
+static int64_t cached_row_bytes(const cmeans_engine *e)
 {
-    return screen == WIDE ? cm_coded_bytes(e) : e->d * (int64_t)sizeof(float);
+    return e->screen == WIDE ? cm_coded_bytes(e) : e->d * (int64_t)sizeof(float);
 }
 
 /* What the cache and the bounds of groups may take together, for each row. */
@@ -77,16 +77,16 @@ static bool uses_cache(const cmeans_engine *e)
 {
     /* Floats that are not in place get a plain copy, which serves the totals too. */
     const bool as_good = e->screen == NARROW && (e->single || (e->in_place && e->d < 4));
-    return e->screen != NO_SCREEN && e->surveyed && !e->sparse && !e->has_blanks && !as_good
-           && cached_row_bytes(e, e->screen) <= row_allowance(e) - SPARE_BYTES_A_ROW;
+    return e->screen != NO_SCREEN && e->fitting && !e->sparse && !e->has_blanks && !as_good
+           && cached_row_bytes(e) <= row_allowance(e) - SPARE_BYTES_A_ROW;
 }
 
-/* What the cache and the bounds leave, for each row. */
-int64_t cmeans_spare_bytes(const cmeans_engine *e)
+/* The plain copy of the rows gets the room that the cache and the bounds leave. */
+cmeans_status cmeans_ready_copy(cmeans_engine *e)
 {
-    return row_allowance(e) - SPARE_BYTES_A_ROW
-           - (uses_cache(e) ? cached_row_bytes(e, e->screen) : 0)
-           - e->bounds.room * (int64_t)sizeof(float);
+    const int64_t taken =
+        (uses_cache(e) ? cached_row_bytes(e) : 0) + e->bounds.room * (int64_t)sizeof(float);
+    return cmeans_copy_rows(e, row_allowance(e) - SPARE_BYTES_A_ROW - taken);
 }
 
 cmeans_status cmeans_choose_screen(cmeans_engine *e, cm_pass pass)
@@ -99,7 +99,7 @@ cmeans_status cmeans_choose_screen(cmeans_engine *e, cm_pass pass)
     if (e->screen != before) { /* what the other screen kept must make way */
         cmeans_release(e->cache), cmeans_release(e->bounds.lower);
         e->cache = NULL, e->bounds.lower = NULL, e->bounds.room = 0;
-        e->cached = NO_SCREEN;
+        e->cached = false;
     }
     if (e->panels.boxed) return cmeans_lay_out_boxes(e, box_panels(e));
     if (e->screen != WIDE) return CMEANS_OK;
@@ -113,7 +113,7 @@ cmeans_status cmeans_choose_screen(cmeans_engine *e, cm_pass pass)
 }
 
 /* Prepares the centres and the cache, and says what a job that calls cmeans_decide needs. The next
- * pass must cover every row if it finds `cached` to be NO_SCREEN; it then sets that. */
+ * pass must cover every row if it finds a cache that is not `cached`; it then sets that. */
 cmeans_status cmeans_ready_screen(cmeans_engine *e, cm_job *job)
 {
     const size_t rows = (size_t)e->block_rows;
@@ -130,14 +130,13 @@ cmeans_status cmeans_ready_screen(cmeans_engine *e, cm_job *job)
         if (e->bounds.kind == BY_CENTER)
             job->scratch_bytes[PAIRS] = (size_t)cm_most_pairs(e) * PAIR_BYTES;
     } else {
-        job->row_cycles = e->panels.boxed ? box_cycles(e, (double)box_panels(e)) : narrow_cycles(e);
+        job->row_cycles =
+            e->panels.boxed ? box_cycles(e, (double)e->panels.group_slots / (2 * e->kernel->lanes))
+                            : narrow_cycles(e);
         job->scratch_bytes[TILES] = cm_tile_bytes(e);
     }
-    if (e->copy) TRY(cmeans_copy_rows(e, cmeans_spare_bytes(e)));
-    if (uses_cache(e) && !e->cache) {
-        e->cached = NO_SCREEN;
-        NEED(RESERVE(e->cache, e->n * cached_row_bytes(e, e->screen)));
-    }
+    if (e->copy) TRY(cmeans_ready_copy(e));
+    if (uses_cache(e) && !e->cache) NEED(RESERVE(e->cache, e->n * cached_row_bytes(e)));
     TRY(cmeans_prepare(e, e->screen == SPARSE ? AS_COLUMNS
                           : e->screen == WIDE ? AS_PANELS
                                               : AS_FLOATS | AS_DOUBLES));
@@ -180,17 +179,16 @@ cmeans_status cmeans_decide(const cmeans_engine *e, cm_worker *worker, cm_pass p
 {
     verdict->distances = count * e->k;
     if (e->screen == SPARSE) return e->kernel->sparse_screen(e, worker, index, count, verdict);
-    const int64_t bytes = cached_row_bytes(e, e->screen);
-    const bool cached = e->cache && e->cached == e->screen;
-    char *to_cache = e->cache && !cached ? e->cache + index[0] * bytes : NULL;
+    const int64_t bytes = cached_row_bytes(e);
+    char *to_cache = e->cache && !e->cached ? e->cache + index[0] * bytes : NULL;
     cm_block block;
     block.single = true;
-    if (cached) cmeans_point_at(e->cache, bytes, index, count, &block);
+    if (e->cached) cmeans_point_at(e->cache, bytes, index, count, &block);
     else cmeans_fetch(e, worker, index, count, &block);
     const bool *blank = block.blank;
 
     if (e->screen == WIDE) {
-        if (!cached) {
+        if (!e->cached) {
             char *coded = to_cache ? to_cache : worker->scratch[CODES];
             e->kernel->encode(&e->frame, &block, e->d, worker->scratch[SPARE], coded);
             cmeans_point_at(coded, bytes, NULL, count, &block);
@@ -213,40 +211,5 @@ cmeans_status cmeans_decide(const cmeans_engine *e, cm_worker *worker, cm_pass p
     }
     for (int r = 0; blank && r < count; r++)
         if (blank[r]) verdict->label[r] = -1;
-    return CMEANS_OK;
-}
-
-typedef struct {
-    int32_t *labels;
-    float *squared;
-} labelling;
-
-static cmeans_status label_slab(cmeans_engine *e, const cm_job *job, cm_worker *worker,
-                                int64_t first, int64_t last, void *partial)
-{
-    (void)partial;
-    const labelling *out = job->context;
-    int64_t index[MAX_BLOCK];
-    cm_verdict verdict;
-    verdict.sieve_fails = false;
-    for (int count; (count = cm_next_rows(&first, last, e->block_rows, index));) {
-        TRY(cmeans_decide(e, worker, STATELESS, index, count, &verdict));
-        memcpy(out->labels + index[0], verdict.label, (size_t)count * sizeof *verdict.label);
-        if (out->squared)
-            memcpy(out->squared + index[0], verdict.squared,
-                   (size_t)count * sizeof *verdict.squared);
-    }
-    return CMEANS_OK;
-}
-
-/* A pass that keeps no bounds. `squared`, if given, gets rough distances, in the frame. */
-cmeans_status cmeans_label_rows(cmeans_engine *e, int32_t *labels, float *squared)
-{
-    if (!e->tracking) TRY(cmeans_choose_screen(e, STATELESS));
-    labelling out = {labels, squared};
-    cm_job job = {.slab = label_slab, .context = &out, .n_rows = e->n};
-    TRY(cmeans_ready_screen(e, &job));
-    TRY(cmeans_sweep(e, &job));
-    if (e->surveyed) e->cached = e->screen;
     return CMEANS_OK;
 }

@@ -31,35 +31,42 @@ class Problem:
     #: If the rows are the distinct ones of a table: which of them each row of that table is.
     places: Labels | None = None
 
-    def __init__(self, rows: Rows, k: int, columns: tuple[str, ...] | None = None) -> None:
+    def __init__(
+        self, rows: Rows, k: int, columns: tuple[str, ...] | None = None, survey: bool = True
+    ) -> None:
+        """Rows that may only need labelling can put off the ``survey``, and have no ``summary``."""
+        self.k, self.columns = k, columns
+        self.n, self.d = rows.shape
+        self.parts: list[Problem] = []
         try:
-            self.rows = self._survey(rows, k)
+            self._read(rows)
+            if survey:
+                self.survey()
         except BaseException:
             rows.close()
             raise
-        self.k, self.columns = k, columns
-        self.space = self.rows.space
-        self.n, self.d = rows.shape
-        self.parts: list[Problem] = []
 
-    def _survey(self, rows: Rows, k: int) -> Rows:
-        """The survey decides whether the rows need the path for holes, or another unit."""
+    def _read(self, rows: Rows) -> None:
+        self.rows, self.space, self.engine = rows, rows.space, rows.engine(self.k)
+
+    def survey(self) -> None:
+        """Check every cell, and decide whether the rows need the path for holes or another unit."""
         while True:
-            self.engine = rows.engine(k)
+            rows = self.rows
             try:
                 self.summary = self.engine.summary()
-                return rows
+                return
             except NotFinite:
                 if rows.holes or not rows.space.partial:
                     raise
-                rows = rows.within(rows.space, holes=True)
+                self._read(rows.within(rows.space, holes=True))
             except OutOfRange as error:
                 unit = rows.space.unit * unit_for(error.args[0])
                 if unit in (0, rows.space.unit):
                     raise ValueError("the values of X are too extreme to be rescaled") from None
                 if unit > 1:
                     rows.check_span(error.args[0])
-                rows = rows.within(rows.space._replace(unit=unit), rows.holes)
+                self._read(rows.within(rows.space._replace(unit=unit), rows.holes))
 
     @classmethod
     def open(
@@ -71,14 +78,13 @@ class Problem:
         scale: str | None = None,
         missing: str = "raise",
         n_threads: int | None = None,
-        max_samples: int | None = None,
+        survey: bool = True,
     ) -> Self:
         """Check everything, and fit the scaling. ``k`` is the most clusters that will be sought."""
         scaling = None if scale is None else Scaling(arguments.one_of("scale", scale, SCALES))
         space = check_space(metric, scaling, missing)
         rows = open_rows(X, sample_weight, space, arguments.optional_count("n_threads", n_threads))
         n, d = rows.shape
-        rows.seldom_read = max_samples is not None and max_samples < n
         if k > n:
             hint = f"; if its {d} columns are the things to cluster, pass X.T" if d >= k else ""
             raise ValueError(f"n_clusters={k} is more than the {n} rows of X (n_samples={n}){hint}")
@@ -89,7 +95,7 @@ class Problem:
             raw.engine.rest()
             scaling = Scaling.of_columns(scaling.kind, raw.summary, raw.space.unit)
             rows = rows.within(space._replace(scaling=scaling), raw.rows.holes)
-        return cls(rows, k, column_names(X))
+        return cls(rows, k, column_names(X), survey)
 
     @property
     def n_planned(self) -> int:

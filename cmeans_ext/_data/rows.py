@@ -32,8 +32,6 @@ class Rows:
     first_row = 0
     #: For rows that are held elsewhere, the most that are worth fetching for a search.
     most_searched: int | None = None
-    #: Whether they will be read too few times to repay a compact copy.
-    seldom_read = False
 
     def __init__(
         self,
@@ -98,7 +96,7 @@ class Rows:
             space.cosine,
             self.holes,
             min(self.n_threads or default_threads(), n) if large else 1,
-            large and (self.seldom_read or _wants_no_copy(values)),
+            large and _wants_no_copy(values),
         )
         engine.explain = self.find_bad_cell
         return engine

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cmeans_ext._data import arguments
-from cmeans_ext._fit import effort, search, starts
+from cmeans_ext._data.problem import Problem
+from cmeans_ext._fit import effort, sample, search, starts
 from cmeans_ext._fit.fuzziness import Fuzziness
 from cmeans_ext._fit.progress import Progress
 from cmeans_ext._fit.runs import Outcome, Stop, conclude, lowest, measure, report, run, stand_at
 from cmeans_ext._fit.stand_in import stand_in
+from cmeans_ext._fit.stream import masses_of
 
 if TYPE_CHECKING:
-    from cmeans_ext._data.problem import Problem
     from cmeans_ext._model import Result
-    from cmeans_ext._types import Count, Data, Fuzzifier, Init, Seed
+    from cmeans_ext._types import Count, Data, Floats, Fuzzifier, Init, Seed
+
+    #: metric, scale, missing and n_threads
+    Reading = tuple[str, str | None, str, int | None]
 
 
 class Hard:
@@ -28,6 +29,10 @@ class Hard:
 
 class Fit:
     """The checked options of one call, and the steps that they ask for."""
+
+    #: Whether ``solve`` should leave the weight behind each centre in ``masses``.
+    weighs = False
+    masses: Floats
 
     def __init__(
         self,
@@ -61,35 +66,58 @@ class Fit:
         if self.max_samples is not None and self.max_samples < self.k:
             raise ValueError(f"max_samples={max_samples} is fewer than n_clusters={self.k}")
 
-    def condense(self, problem: Problem) -> Problem:
-        """The problem to solve. Only these two options care where a repeated row stands."""
-        by_place = self.max_samples is not None or self.start is starts.NAMED["stratified"]
-        return problem if by_place else problem.without_repeats()
+    def solve(
+        self, X: Data, sample_weight: Data, reading: Reading, verbose: bool, stream: bool = False
+    ) -> Result:
+        """The start of a ``stream`` is searched only briefly: later batches undo a long search."""
+        size = self.max_samples
+        with Problem.open(X, self.k, sample_weight, *reading, survey=size is None) as whole:
+            if size is not None and size < whole.n:
+                problem = sample.draw(whole, size, self.fuzziness is None, self.rng)
+            elif size is not None:
+                (problem := whole).survey()
+            elif self.start is starts.NAMED["stratified"]:  # it cares where a repeated row stands
+                problem = whole
+            else:
+                problem = whole = whole.without_repeats()
+            result = self._solve(whole, problem, self._plan(whole, problem, stream), verbose)
+            if self.weighs:
+                self.masses = masses_of(problem, result)
+                if problem.rows.weights is None:  # otherwise a sample's stand for all the rows
+                    self.masses *= whole.n / problem.n
+        return result
 
-    def solve(self, whole: Problem, verbose: bool = False, most_budget: float = math.inf) -> Result:
-        problem = self._draw_rows(whole)
+    def _plan(self, whole: Problem, problem: Problem, stream: bool) -> effort.Effort:
         plan = effort.plan(problem.n_planned, problem.d, self.k, self.method)
-        if problem is not whole and self.method != "genetic":
+        if self.method == "genetic":
+            return plan
+        if problem is not whole:
             plan = effort.for_a_sample(plan, whole.n, whole.d, self.k)
-        if plan.budget > most_budget and self.method != "genetic":
-            plan = plan._replace(budget=most_budget)
+        return plan._replace(budget=min(plan.budget, effort.MODEST_BUDGET)) if stream else plan
+
+    def _solve(
+        self, whole: Problem, problem: Problem, plan: effort.Effort, verbose: bool
+    ) -> Result:
         count = self.n_init or plan.starts
         with Progress(verbose, 2 * count + 3) as self.progress:
             self.progress.follow(problem.engine)
             distinct = self.k if self.fuzziness is None else self.fuzziness.count_rows(whole)
             if self.method is None:
-                outcomes, best = self._restart(whole, problem, count)
+                outcomes, best = self._restart(problem, count)
             else:
-                outcomes, best = self._search(whole, problem, count, plan)
-                if problem is not whole:
-                    self.progress.begin("labelling")
-                    best = measure(whole, self._m, best)
-            result = conclude(whole, best, self.stop if problem is whole else None, self.sort)
+                outcomes, best = self._search(problem, count, plan)
+            if problem is whole:
+                result = conclude(whole, best, self.stop, self.sort)
+            else:
+                self.progress.begin("labelling")
+                alike = self.method is None or self.fuzziness is None
+                rivals = [best, *outcomes] if alike else [best]
+                result, outcomes = sample.extend(whole, self._m, rivals, outcomes, self.sort)
         result._report_runs = partial(report, whole.space, outcomes, self.sort)
         if self.fuzziness is not None:
             result.m_reason = self.fuzziness.reason
-        elif not all(whole.engine.sizes()):
-            distinct = starts.count_distinct(whole, self.k)
+        elif not all(problem.engine.sizes()):
+            distinct = starts.count_distinct(problem, self.k)
             if distinct == self.k and result.converged and best.objective == 0:
                 raise ValueError(
                     "some rows of X differ by too little, beside the largest, for float64 to "
@@ -97,18 +125,6 @@ class Fit:
                 )
         self._warn(distinct)
         return result
-
-    def _draw_rows(self, whole: Problem) -> Problem:
-        """The rows of ``max_samples``, or all if those are too alike to seat every centre."""
-        if self.max_samples is None or self.max_samples >= whole.n:
-            return whole
-        if whole.rows.weights is not None or whole.rows.holes or whole.space.cosine:
-            seed = arguments.draw_seed(self.rng)  # the engine's draw leaves blank rows out
-            part = whole.subset(*whole.engine.sample(max(self.max_samples, 4), seed))
-        else:
-            index = self.rng.choice(whole.n, self.max_samples, replace=False, shuffle=False)
-            part = whole.subset(np.sort(index), None)
-        return part if starts.count_distinct(part, self.k) == self.k else whole
 
     def _run_starts(self, problem: Problem, count: int, stop: Stop) -> list[Outcome]:
         outcomes = []
@@ -123,9 +139,7 @@ class Fit:
     def _m(self) -> float:
         return 1 if self.fuzziness is None else self.fuzziness.m
 
-    def _restart(
-        self, whole: Problem, problem: Problem, count: int
-    ) -> tuple[list[Outcome], Outcome]:
+    def _restart(self, problem: Problem, count: int) -> tuple[list[Outcome], Outcome]:
         """Each start is run on the problem's rows, and the lowest J wins."""
         if self.fuzziness is not None:
             self.fuzziness.settle(problem, None)
@@ -135,15 +149,11 @@ class Fit:
             best = lowest(outcomes)
             if self.fuzziness is None or self.fuzziness.accepts(problem, best, None):
                 break
-        if problem is not whole:
-            self.progress.begin("labelling")
-            outcomes = [measure(whole, self._m, outcome) for outcome in outcomes]
-            best = lowest(outcomes)
-        stand_at(whole, self._m, best.centers)
+        stand_at(problem, self._m, best.centers)
         return outcomes, best
 
     def _search(
-        self, whole: Problem, problem: Problem, count: int, plan: effort.Effort
+        self, problem: Problem, count: int, plan: effort.Effort
     ) -> tuple[list[Outcome], Outcome]:
         """Hard starts and their search, on a sample if the rows are many; then the real run."""
         field, plan = stand_in(problem, self.k, plan, self.rng)
@@ -153,12 +163,11 @@ class Fit:
         self.progress.begin("searching")
         how = field, outcomes, str(self.method), plan, self.stop.max_iter, self.rng
         if final:
-            best = search.improve(*how)
-            return [o if field is whole else measure(whole, 1, o) for o in outcomes], best
+            return outcomes, search.improve(*how)
         finalists = search.explore(*how, 1 if self.fuzziness else search.FINALISTS)
         self.progress.begin("finishing")
         if self.fuzziness is None:
-            outcomes = [measure(whole, 1, outcome) for outcome in outcomes]
+            outcomes = [measure(problem, 1, outcome) for outcome in outcomes]
             stop = self.stop._replace(momentum=True)
             return outcomes, search.finish(problem, finalists, plan.noise, stop)
 
@@ -169,7 +178,7 @@ class Fit:
             best = run(problem, self.stop)
             if self.fuzziness.accepts(problem, best, hard):
                 break
-        outcomes = [measure(whole, self._m, outcome) for outcome in outcomes]
+        outcomes = [measure(problem, self._m, outcome) for outcome in outcomes]
         stand_at(problem, self._m, best.centers)
         return outcomes, best
 
@@ -181,4 +190,4 @@ class Fit:
                 f"n_clusters={self.k}, so some clusters are empty or the same"
             )
         if warning:
-            warnings.warn(warning, arguments.ClusterWarning, stacklevel=4)
+            warnings.warn(warning, arguments.ClusterWarning, stacklevel=5)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cmeans_ext._data.problem import Problem
 from cmeans_ext._fit.fit import Fit, Hard
 from cmeans_ext._fit.runs import Stop
 
@@ -78,9 +77,7 @@ def kmeans(
     """
     stop = Stop(tol, max_iter)
     fit = Fit(X, n_clusters, Hard(), stop, init, n_init, search, max_samples, random_state)
-    reading = metric, scale, missing, n_threads, fit.max_samples
-    with Problem.open(X, fit.k, sample_weight, *reading) as problem:
-        return fit.solve(fit.condense(problem), verbose)
+    return fit.solve(X, sample_weight, (metric, scale, missing, n_threads), verbose)
 
 
 def fcm(
@@ -125,6 +122,4 @@ def fcm(
     """
     stop = Stop(tol, max_iter, bool(accelerate))
     fit = Fit(X, n_clusters, m, stop, init, n_init, search, max_samples, random_state)
-    reading = metric, scale, missing, n_threads, fit.max_samples
-    with Problem.open(X, fit.k, sample_weight, *reading) as problem:
-        return fit.solve(fit.condense(problem), verbose)
+    return fit.solve(X, sample_weight, (metric, scale, missing, n_threads), verbose)

@@ -16,7 +16,7 @@ from cmeans_ext._native.loops import converge
 if TYPE_CHECKING:
     from cmeans_ext._data.problem import Problem
     from cmeans_ext._data.space import Space
-    from cmeans_ext._types import Floats, Indices
+    from cmeans_ext._types import Floats, Indices, Labels
 
 ROWS_FOR_MOMENTUM = 10_000  # fewer converge in a few dozen plain steps
 MOST_RESUMPTIONS = 20  # each lowers J, unless rounding alone moves a tied row to and fro
@@ -72,7 +72,7 @@ def stand_at(problem: Problem, m: float, centers: Floats) -> None:
 def measure(problem: Problem, m: float, outcome: Outcome) -> Outcome:
     """The same centres, with their J on this problem."""
     stand_at(problem, m, outcome.centers)
-    return outcome._replace(objective=problem.engine.objective())
+    return outcome._replace(objective=problem.engine.appraise()[0])
 
 
 def ascending(centers: Floats) -> Indices:
@@ -121,18 +121,24 @@ def conclude(problem: Problem, outcome: Outcome, stop: Stop | None, sort: bool) 
         more = run(problem, stop._replace(max_iter=stop.max_iter and stop.max_iter - done))
         outcome = more._replace(history=outcome.history + more.history)
 
-    result = Result._blank(problem, centers, None if m == 1 else m)
-    if m == 1:
-        result.labels = engine.labels()
-    else:  # an engine that only answers frames the centres, and so can tell merged ones apart fast
-        problem.rest()
-        result.labels = problem.rows.answer(engine.centers, 1, methodcaller("labels"))
-    if problem.places is not None:
-        result.labels = look_up(result.labels, problem.places)
-    result.objective = space.objective(outcome.objective)
-    result.history = np.array(list(map(space.objective, outcome.history)))
+    result = make_result(problem, m, outcome, centers, engine.labels() if m == 1 else None, sort)
     if stop is not None:
         result.history[-1] = result.objective
+    return result
+
+
+def make_result(
+    problem: Problem, m: float, outcome: Outcome, centers: Floats, labels: Labels | None, sort: bool
+) -> Result:
+    """``centers`` are the outcome's, in the input's units and their final order."""
+    space = problem.space
+    result = Result._blank(problem, centers, None if m == 1 else m)
+    if labels is None:  # an engine that only answers frames the centres, and so parts merged ones
+        problem.rest()
+        labels = problem.rows.answer(space.to_engine(centers), 1, methodcaller("labels"))
+    result.labels = labels if problem.places is None else look_up(labels, problem.places)
+    result.objective = space.objective(outcome.objective)
+    result.history = np.array(list(map(space.objective, outcome.history)))
     result.n_iter, result.converged = len(outcome.history), outcome.converged
     result.distances_computed = outcome.distances_computed
     result._report_runs = partial(report, space, [outcome], sort)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmeans_ext._data.problem import Problem
+from cmeans_ext._fit.runs import stand_at
 from cmeans_ext._model import Model
 from cmeans_ext._native.loops import absorb, cell_weights
 
@@ -23,7 +24,7 @@ class Batch(NamedTuple):
 
 def masses_of(problem: Problem, model: Model) -> Floats:
     """The weight behind each centre of a model that has just been fitted to this problem."""
-    problem.engine.m = model.m or 1
+    stand_at(problem, model.m or 1, problem.space.to_engine(model.centers))
     return cell_weights(problem.engine, problem.engine.totals())
 
 

@@ -278,6 +278,15 @@ cdef class Engine:
             self.check(c.cmeans_objective(self.core, &objective))
         return objective
 
+    def appraise(self, bint labelled=False):
+        """J, and the labels if they are wanted, for centres from which no step will be taken."""
+        labels = empty(self.n, INT32) if labelled else None
+        cdef int32_t *out = <int32_t *>address(labels) if labelled else NULL
+        cdef double objective
+        with nogil:
+            self.check(c.cmeans_appraise(self.core, out, &objective))
+        return objective, labels
+
     # Rows
 
     def summary(self):

@@ -103,6 +103,9 @@ class ShardedEngine(PooledEngine):
         self._share_computed = sum(computed) / self.n
         return math.fsum(objectives)
 
+    def appraise(self, labelled: bool = False) -> tuple[float, Any]:
+        return self.objective(), self.labels() if labelled else None
+
     def pooled_farthest(self, count: int) -> Floats:
         found = self._take(partial(shard.farthest, count))
         rows, squared = map(np.concatenate, zip(*found, strict=True))

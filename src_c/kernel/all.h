@@ -15,6 +15,7 @@
 
 #include "due.h"
 #include "encode.h"
+#include "loss.h"
 #include "seeding.h"
 #include "survey.h"
 #include "tally.h"

@@ -83,7 +83,7 @@ INLINE void rank_in_boxes(const cmeans_engine *e, const float *tile, v32 norms, 
     }
     find_podium(ranks, found);
     const v32 reach =
-        e->surveyed ? found->second : min32(found->best * 1.05f + norms * 0x1p-30f, found->second);
+        e->fitting ? found->second : min32(found->best * 1.05f + norms * 0x1p-30f, found->second);
     int64_t met = LANES32;
     for (int r = 0; r < LANES32; r++) {
         lane_ranks row = ranks[r];

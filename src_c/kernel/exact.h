@@ -43,7 +43,7 @@ static double exact(const void *row, bool single, const double *center, int64_t 
 {
     if (d > EXACT_RUN) {
         int64_t half = d / 16 * 8;
-        const void *rest = (const char *)row + half *(single ? 4 : 8);
+        const void *rest = (const char *)row + half * (single ? 4 : 8);
         return exact(row, single, center, half, holes)
                + exact(rest, single, center + half, d - half, holes);
     }
@@ -95,13 +95,4 @@ static cmeans_status exact_nearest(const cmeans_engine *e, const void *row, int3
         if (distance < least) least = distance, *label = j;
     }
     return CMEANS_OK;
-}
-
-static void own_distances(const cmeans_engine *e, const cm_block *block, const int32_t *labels,
-                          double *squared)
-{
-    for (int r = 0; r < block->count; r++)
-        squared[r] = labels[r] < 0 ? NAN
-                                   : exact(block->row[r], block->single,
-                                           e->centers + labels[r] * e->d, e->d, e->rows.missing);
 }

@@ -74,15 +74,13 @@ INLINE void survey_lines(const cmeans_engine *e, const cm_block *block, double *
 {
     const int64_t d = e->d, size = single ? 4 : 8;
     const int count = block->count;
-    const uintptr_t to_next_block = e->in_place ? (uintptr_t)(count * e->rows.row_stride) : 0;
     for (int64_t next = 0; next < d; next += 2 * LANES64) {
         const int64_t f = LESSER(next, d - 2 * LANES64);
         const v64 *origin = (const v64 *)(e->frame.origin + f);
         lane_facts facts[2] = {no_facts(), no_facts()};
         for (int r = 0; r < count; r++) {
             const void *row = block->row[r];
-            __builtin_prefetch(
-                (const void *)((uintptr_t)row + to_next_block + (uintptr_t)(f * size)), 0, 2);
+            __builtin_prefetch(displaced(row, block->ahead + f * size), 0, 2);
             const v64 weight = splat64(!plain && block->weight ? block->weight[r] : 1);
             UNROLLED for (int v = 0; v < 2; v++)
                 note_cells(facts + v, cells(row, single, f + v * LANES64), origin[v], weight, plain,

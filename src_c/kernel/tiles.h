@@ -106,9 +106,12 @@ INLINE int batch_rows(int64_t d, int tile)
 INLINE void fetch_rows(const cm_block *block, int first, int count, int64_t d)
 {
     const int64_t bytes = LESSER(d * (block->single ? 4 : 8), 512);
-    for (int r = first; bytes > 32 && r < LESSER(first + count, block->count); r++)
+    if (bytes <= 32) return;
+    const bool beyond = first >= block->count;
+    if (beyond) first %= block->count;
+    for (int r = first; (block->ahead || !beyond) && r < LESSER(first + count, block->count); r++)
         for (int64_t byte = 0; byte < bytes; byte += 64)
-            __builtin_prefetch((const char *)block->row[r] + byte);
+            __builtin_prefetch(displaced(block->row[r], beyond * block->ahead + byte));
 }
 #endif
 

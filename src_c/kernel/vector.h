@@ -119,6 +119,12 @@ INLINE void store_pieces(float *const *rows, int64_t at, v32 x) { *(v32 *)(*rows
 
 INLINE uint64_t first_bits(int count) { return ~(uint64_t)0 >> (64 - LESSER(count, 64)); }
 
+/* An address to send for, which need not be in any array. */
+INLINE const void *displaced(const void *start, int64_t bytes)
+{
+    return (const void *)((uintptr_t)start + (uintptr_t)bytes);
+}
+
 INLINE void fetch_soon(const void *start, int64_t bytes)
 {
     for (int64_t byte = 0; byte < bytes; byte += 64) __builtin_prefetch((const char *)start + byte);

@@ -60,6 +60,7 @@ typedef struct {
 static cmeans_status ask_everything(cmeans_engine *engine, const buffers *b)
 {
     int64_t count = 5;
+    TRY(cmeans_appraise(engine, b->labels, b->values));
     TRY(cmeans_objective(engine, b->values));
     TRY(cmeans_nearest(engine, b->labels, b->values));
     TRY(cmeans_memberships(engine, b->values, CMEANS_FLOAT32));

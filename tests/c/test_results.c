@@ -157,6 +157,9 @@ static void check_queries(const sample *s, const char *kernel, double m, const d
     cmeans_engine *engine = create(s, kernel, 3, m);
     SUCCEEDS(cmeans_set_centers(engine, centers, s->shape.k));
     check_labels(engine, s, r);
+    double objective;
+    SUCCEEDS(cmeans_appraise(engine, NULL, &objective));
+    CHECK(near(objective, r->objective, 1e-10 * r->objective));
     check_tables(engine, s, r, CMEANS_FLOAT32, radius);
     check_tables(engine, s, r, CMEANS_FLOAT64, radius);
     cmeans_destroy(engine);

@@ -53,6 +53,13 @@ def test_an_infinite_cell_is_found_under_any_option(fit, options):
         fit(with_cell(np.inf), 3, **options)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("size", [3, 29], ids=["left out", "drawn"])
+def test_a_bad_cell_is_found_in_a_sample_or_out_of_it(fit, size, value):
+    with pytest.raises(ValueError, match=r"row 17\b.*column 2\b"):
+        fit(with_cell(value), 3, max_samples=size)
+
+
 def test_a_masked_cell_is_not_read_as_its_hidden_value(fit):
     with pytest.raises(ValueError, match=r"row 17\b|mask"):
         fit(np.ma.masked_equal(with_cell(-999), -999), 3)

@@ -141,6 +141,27 @@ def test_max_samples_fits_a_sample_and_reports_on_every_row(fit, m):
     assert 1.0001 < result.objective / whole.objective < 1.05
 
 
+@pytest.mark.parametrize("options", [{}, {"search": None, "n_init": 4}, {"scale": "zscore"}])
+@pytest.mark.parametrize("seed", range(4))
+def test_max_samples_keeps_what_is_best_on_every_row(seed, options):
+    X = blobs(3000, 6, 8, spread=1.5)
+    result = cm.kmeans(X, 8, max_samples=60, random_state=seed, **options)
+    assert_array_equal(result.labels, result.predict(X))
+    assert result.objective <= min(run.objective for run in result.runs)
+    for run in result.runs:
+        rows, centers = result.scaled(X), result.scaled(run.centers)
+        assert run.objective == approx(reference.objective(rows, centers), rel=1e-12)
+
+
+@pytest.mark.parametrize("size", [1e-250, 1, 1e120])
+def test_max_samples_counts_a_far_row_that_it_did_not_draw(size):
+    X = np.tile([[0], [size]], (5000, 1))
+    X[1234] = 1e125 if size > 1 else 3
+    result = cm.kmeans(X, 2, max_samples=10, random_state=0)
+    assert result.objective == approx(reference.objective(X, result.centers), rel=1e-12)
+    assert_array_equal(result.labels, result.predict(X))
+
+
 def test_max_samples_beyond_the_rows_changes_nothing(fit):
     assert_same_bits(fit(ON_GRID, 49, max_samples=10**6), fit(ON_GRID, 49))
 

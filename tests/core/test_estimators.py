@@ -112,6 +112,12 @@ def test_a_stream_goes_on_from_a_fit_and_a_fit_starts_anew(estimator):
     assert_allclose(model.fit([[7]]).partial_fit([[9]]).cluster_centers_, [[8]])
 
 
+@pytest.mark.parametrize("weights", [None, np.ones(300)])
+def test_a_stream_gives_a_sample_the_weight_of_all_its_rows(estimator, weights):
+    model = estimator(1, max_samples=10).fit(np.zeros((300, 1)), sample_weight=weights)
+    assert_allclose(model.partial_fit(np.ones((100, 1))).cluster_centers_, [[0.25]])
+
+
 def test_a_stream_fixes_m_at_its_first_batch(sonar):
     rows = StandardScaler().fit_transform(sonar[0])
     model = cm.FuzzyCMeans(2, random_state=0).partial_fit(rows)
