@@ -53,13 +53,9 @@ void cmeans_place_center(cmeans_engine *e, int64_t j, const double *target)
     if (memcmp(center, target, (size_t)d * sizeof *center) == 0) return;
     if (e->tracking) {
         const double *sums = e->totals + j * e->stride;
-        double *trailing = cm_trailing(e, e->totals, j), gain = 0, squared = 0;
-        for (int64_t f = 0; f < d; f++) {
-            const double step = target[f] - center[f],
-                         weight = e->rows.missing ? sums[d + f] : trailing[WEIGHT];
-            gain += step * (2 * (sums[f] - weight * center[f]) - weight * step);
-            squared += step * step;
-        }
+        double *trailing = cm_trailing(e, e->totals, j), squared;
+        const double gain = e->kernel->gain(center, target, sums, e->rows.missing ? sums + d : NULL,
+                                            trailing[WEIGHT], d, &squared);
         if (trailing[COUNT] > 0) trailing[LOSS] -= gain;
         e->bounds.moved[j] += sqrt(squared) + DBL_MIN;
     }

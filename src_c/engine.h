@@ -185,6 +185,12 @@ static inline cmeans_status cm_check(const cmeans_engine *e, bool given)
 
 static inline int64_t cm_row_bytes(const cmeans_engine *e) { return e->d * (e->single ? 4 : 8); }
 
+/* So many rows of a block, converted, leave room in the second cache for what is made of them. */
+static inline int cm_part_rows(const cmeans_engine *e)
+{
+    return LESSER(e->d > 128 ? 32 : e->d > 16 ? 128 : MAX_BLOCK, e->block_rows);
+}
+
 static inline double *cm_trailing(const cmeans_engine *e, double *cells, int64_t center)
 {
     return cells + center * e->stride + e->width - N_TRAILING;
@@ -253,7 +259,10 @@ struct cm_job {
     /* Works on rows first to last - 1. `partial` is the slab's own, and starts uninitialised. */
     cmeans_status (*slab)(cmeans_engine *e, const cm_job *job, cm_worker *worker, int64_t first,
                           int64_t last, void *partial);
-    void (*merge)(cmeans_engine *e, const cm_job *job, void *partial); /* in order; may be NULL */
+    /* Adds a slab's partial to the whole, in the slabs' order. It may be NULL. */
+    void (*merge)(cmeans_engine *e, const cm_job *job, void *partial);
+    /* The same for its cells of centres first to last - 1, which threads can share out. */
+    void (*merge_cells)(cmeans_engine *e, void *partial, int64_t first, int64_t last);
     void *context;
     int64_t n_rows, least_slab;
     double row_cycles; /* a rough cost, which with the two above alone decides the slabs */
@@ -292,7 +301,6 @@ cmeans_status cmeans_label_roughly(cmeans_engine *e, int32_t *labels, float *squ
 /* ---- hard.c, totals.c, fuzzy.c ---- */
 cmeans_status cmeans_hard_pass(cmeans_engine *e);
 void cmeans_clear_tally(const cmeans_engine *e, cm_tally *tally);
-void cmeans_merge_tally(cmeans_engine *e, const cm_job *job, void *tally);
 void cmeans_tally_rows(const cmeans_engine *e, cm_worker *worker, const int64_t *index,
                        const int32_t *from, const int32_t *to, int count, cm_tally *tally);
 cm_job cmeans_tally_job(const cmeans_engine *e);

@@ -28,12 +28,6 @@ static cmeans_status weigh_slab(cmeans_engine *e, const cm_job *job, cm_worker *
     return CMEANS_OK;
 }
 
-static void merge_objective(cmeans_engine *e, const cm_job *job, void *tally)
-{
-    (void)job;
-    e->progress.objective += ((cm_tally *)tally)->objective;
-}
-
 /* Leaves J and the totals in the frame, and with the heaviest row's weight as 1. */
 static cmeans_status weigh_rows(cmeans_engine *e, plan p)
 {
@@ -51,7 +45,7 @@ static cmeans_status weigh_rows(cmeans_engine *e, plan p)
                       : (size_t)(ROUND_UP(e->width, MAX_TILE) * (cm_table_rows(e) + 1)) * real;
         memset(e->totals, 0, (size_t)(e->k * e->stride) * sizeof *e->totals);
     } else {
-        job.merge = merge_objective;
+        job.merge_cells = NULL;
         job.partial_bytes = sizeof(cm_tally);
     }
     e->progress.objective = 0;

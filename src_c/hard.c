@@ -9,17 +9,22 @@ typedef struct {
         *previous; /* for sparse rows, which are tallied afterwards: the labels before the pass */
 } plan;
 
-/* Gathers rows whose label is no longer certain, until the block is nearly full. */
+/* Gathers rows whose label is no longer certain, until the block is nearly full. Their finer bounds
+ * are tried on a few, and on the rest only if that spares some. */
 static int next_due(const cmeans_engine *e, int64_t *first, int64_t last, int64_t *index)
 {
-    int count = 0;
-    while (*first < last && count <= e->block_rows - 16) {
-        const int kept = count;
+    enum { FEW = 24 };
+    int count = e->kernel->find_due(e, first, last, index, 0);
+    if (e->bounds.kind == BY_ROW) return count;
+    const int tried = LESSER(count, FEW);
+    int kept = e->kernel->keep_failing(e, index, tried);
+    memmove(index + kept, index + tried, (size_t)(count - tried) * sizeof *index);
+    count -= tried - kept;
+    if (kept >= FEW - 2) return count;
+    while ((kept += e->kernel->keep_failing(e, index + kept, count - kept)) <= e->block_rows - 16
+           && *first < last)
         count = e->kernel->find_due(e, first, last, index, kept);
-        if (e->bounds.kind != BY_ROW)
-            count = kept + e->kernel->keep_failing(e, index + kept, count - kept);
-    }
-    return count;
+    return kept;
 }
 
 /* Rows that have changed label, held back until they fill a block. */
@@ -31,9 +36,7 @@ typedef struct {
 
 static void flush(const cmeans_engine *e, cm_worker *worker, moves *moved, cm_tally *tally)
 {
-    for (int r = 0; r < moved->count; r += e->block_rows)
-        cmeans_tally_rows(e, worker, moved->index + r, moved->from + r, moved->to + r,
-                          LESSER(e->block_rows, moved->count - r), tally);
+    cmeans_tally_rows(e, worker, moved->index, moved->from, moved->to, moved->count, tally);
     moved->count = 0;
 }
 
@@ -52,7 +55,7 @@ static cmeans_status assign_slab(cmeans_engine *e, const cm_job *job, cm_worker 
         int64_t index[MAX_BLOCK];
         const int count = p->pass == PRUNED ? next_due(e, &first, last, index)
                                             : cm_next_rows(&first, last, e->block_rows, index);
-        if (count == 0) break;
+        if (count == 0) continue;
         TRY(cmeans_decide(e, worker, p->pass, index, count, &verdict));
         tally->distances += verdict.distances;
         for (int r = 0; e->has_blanks && r < count; r++)

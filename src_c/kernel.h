@@ -56,6 +56,8 @@ struct cm_kernel {
     void (*medians)(double *x, int64_t count);
     double (*reach)(const double *x, const double *origin, int64_t d);
     double (*dot)(const double *a, const double *b, int64_t d);
+    double (*gain)(const double *center, const double *target, const double *sums,
+                   const double *weights, double weight, int64_t d, double *squared);
     void (*survey)(const cmeans_engine *e, const cm_block *block, double *tiles, double *facts);
 
     double (*exact)(const void *row, bool single, const double *center, int64_t d, bool holes);
@@ -135,10 +137,10 @@ static inline bool cm_sieve_pays(const cmeans_engine *e, double panels, int64_t 
 }
 
 /* With bounds by centre, a worker's PAIRS hold this many pairs of a row and a centre. */
-enum { PAIR_BYTES = 24 };
+enum { PAIR_BYTES = 16 };
 static inline int64_t cm_most_pairs(const cmeans_engine *e)
 {
-    return (e->block_rows / 2 + 16) * e->panels.n_slots + 2 * MAX_TILE;
+    return (e->block_rows / 4 + 8) * e->panels.n_slots + 2 * MAX_TILE;
 }
 
 /* An odd number of cache lines, so that the rows' scores do not compete for a few cache sets. */

@@ -114,7 +114,7 @@ cmeans_status cmeans_lay_out_panels(cmeans_engine *e, int64_t most_groups)
     cm_panels *p = &e->panels;
     const int64_t k = e->k, d = e->d, lanes = e->kernel->lanes, n_panels = CEIL_DIV(k, 2 * lanes);
     p->sieved = cm_sieve_pays(e, (double)n_panels, 1) && e->n >= MAX_BLOCK;
-    const bool sorted = most_groups || (p->sieved && e->n > 4 * MAX_BLOCK);
+    const bool sorted = most_groups || (p->sieved && e->n > GREATER(4 * MAX_BLOCK, 8 * k));
     if (!most_groups) most_groups = p->sieved ? 32 : 16;
     TRY(group(e, CEIL_DIV(n_panels, most_groups), sorted));
     TRY(clear_coding(&p->words, CEIL_DIV(d, 2), p->n_slots));

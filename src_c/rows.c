@@ -134,40 +134,58 @@ static bool is_column_block(const cmeans_engine *e, const int64_t *index, int co
     return consecutive;
 }
 
+/* Converts and scales rows. Those stored by row go a few at a time, which stay in the first cache
+ * through every step while the next few arrive. */
+static void stage_rows(const cmeans_engine *e, const int64_t *index, int count, double *stage,
+                       bool *blanks)
+{
+    const cmeans_rows *rows = &e->rows;
+    const int64_t d = e->d, size = cmeans_type_size(rows->type);
+    const bool by_row = !rows->row_starts && rows->column_stride == size && d >= 16;
+    const int few = by_row ? (int)CEIL_DIV(256, d) : count;
+    for (int first = 0; first < count; first += few) {
+        const int last = LESSER(first + few, count);
+        double *out = (double *)(void *)((char *)stage + first * cm_row_bytes(e));
+        for (int r = last + few; by_row && r < LESSER(last + 2 * few, count); r++)
+            for (int64_t byte = 0; byte < LESSER(d * size, 2048); byte += 64)
+                __builtin_prefetch((const char *)rows->data + index[r] * rows->row_stride + byte);
+        if (rows->row_starts)
+            for (int r = 0; r < count; r++) cmeans_scatter(e, index[r], out + r * d);
+        else if (!by_row && is_column_block(e, index, count))
+            e->kernel->real[e->single].read_columns(rows, index[0], count, out);
+        else e->kernel->convert(rows, index + first, last - first, e->single, out);
+        for (int r = first; !e->single && r < last; r++) {
+            if (rows->shift) e->kernel->rescale(stage + r * d, rows->shift, rows->scale, d);
+            if (rows->standardize) standardize(stage + r * d, d);
+            if (rows->cosine) blanks[r] = !cmeans_normalize(e, stage + r * d, d);
+        }
+    }
+}
+
 void cmeans_fetch(const cmeans_engine *e, cm_worker *worker, const int64_t *index, int count,
                   cm_block *block)
 {
     const cmeans_rows *rows = &e->rows;
-    const int64_t d = e->d;
-    double *stage = worker->scratch[STAGE];
     block->single = e->single;
     if (e->in_place) {
         cmeans_point_at(rows->data, rows->row_stride, index, count, block);
     } else if (e->copy) {
         cmeans_point_at(e->copy, cm_row_bytes(e), index, count, block);
     } else {
-        if (rows->row_starts)
-            for (int r = 0; r < count; r++) cmeans_scatter(e, index[r], stage + r * d);
-        else if (is_column_block(e, index, count))
-            e->kernel->real[e->single].read_columns(rows, index[0], count, stage);
-        else e->kernel->convert(rows, index, count, e->single, stage);
-        cmeans_point_at(stage, cm_row_bytes(e), NULL, count, block);
-        for (int r = 0; rows->shift && r < count; r++)
-            e->kernel->rescale(stage + r * d, rows->shift, rows->scale, d);
-        for (int r = 0; rows->standardize && r < count; r++) standardize(stage + r * d, d);
+        stage_rows(e, index, count, worker->scratch[STAGE], block->blanks);
+        cmeans_point_at(worker->scratch[STAGE], cm_row_bytes(e), NULL, count, block);
     }
 
-    const bool may_be_blank = (rows->cosine && !e->copy) || rows->missing;
-    if (!may_be_blank && !rows->weights) return;
+    if ((rows->cosine || rows->missing) && (e->has_blanks || !e->surveyed)) {
+        for (int r = 0; rows->missing && r < count; r++)
+            block->blanks[r] = has_no_value(block, r, e->d);
+        if (memchr(block->blanks, true, (size_t)count)) block->blank = block->blanks;
+    }
+    if (!block->blank && !rows->weights) return;
     block->weight = block->weights;
     for (int r = 0; r < count; r++) block->weights[r] = rows->weights ? rows->weights[index[r]] : 1;
-    if (!may_be_blank) return;
-    block->blank = block->blanks;
-    for (int r = 0; r < count; r++) {
-        block->blanks[r] =
-            rows->cosine ? !cmeans_normalize(e, stage + r * d, d) : has_no_value(block, r, d);
-        if (block->blanks[r]) block->weights[r] = 0;
-    }
+    for (int r = 0; block->blank && r < count; r++)
+        if (block->blank[r]) block->weights[r] = 0;
 }
 
 static cmeans_status copy_slab(cmeans_engine *e, const cm_job *job, cm_worker *worker,

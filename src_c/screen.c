@@ -172,6 +172,44 @@ static cmeans_status settle_narrow(const cmeans_engine *e, cm_worker *worker, co
     return CMEANS_OK;
 }
 
+static cmeans_status decide_narrow(const cmeans_engine *e, cm_worker *worker, const int64_t *index,
+                                   const cm_block *block, cm_verdict *verdict)
+{
+    const cm_frame *frame = e->cache ? &e->no_frame : &e->frame;
+    const bool certain =
+        (e->panels.boxed ? e->kernel->box_screen : e->kernel->real[true].narrow_screen)(
+            e, frame, block, worker->scratch[TILES], verdict);
+    return certain ? CMEANS_OK : settle_narrow(e, worker, index, block->count, verdict);
+}
+
+static cmeans_status decide_wide(const cmeans_engine *e, cm_worker *worker, cm_pass pass,
+                                 const int64_t *index, const cm_block *coded, cm_verdict *verdict)
+{
+    if (pass != PRUNED || e->bounds.kind == BY_ROW)
+        return e->kernel->wide_screen(e, worker, pass, index, coded, verdict);
+    return (e->bounds.kind == BY_GROUP ? e->kernel->group_screen
+                                       : e->kernel->pair_screen)(e, worker, index, coded, verdict);
+}
+
+/* Writes the rows as the screen reads them, and points the block there. */
+static void transcribe(const cmeans_engine *e, cm_worker *worker, const int64_t *index, int count,
+                       char *out, cm_block *block)
+{
+    const int64_t bytes = cached_row_bytes(e);
+    bool any_blank = false;
+    memset(block->blanks, false, (size_t)count);
+    for (int r = 0, rows = e->in_place ? count : cm_part_rows(e); r < count; r += rows) {
+        cm_block part;
+        cmeans_fetch(e, worker, index + r, LESSER(rows, count - r), &part);
+        if (e->screen == WIDE)
+            e->kernel->encode(&e->frame, &part, e->d, worker->scratch[SPARE], out + r * bytes);
+        else e->kernel->frame_rows(&e->frame, &part, e->d, (float *)(void *)(out + r * bytes));
+        if (part.blank) memcpy(block->blanks + r, part.blank, (size_t)part.count), any_blank = true;
+    }
+    cmeans_point_at(out, bytes, NULL, count, block);
+    if (any_blank) block->blank = block->blanks;
+}
+
 /* Labels the rows at `index`, which are consecutive unless the pass is pruned. Blank rows get -1.
  */
 cmeans_status cmeans_decide(const cmeans_engine *e, cm_worker *worker, cm_pass pass,
@@ -180,36 +218,15 @@ cmeans_status cmeans_decide(const cmeans_engine *e, cm_worker *worker, cm_pass p
     verdict->distances = count * e->k;
     if (e->screen == SPARSE) return e->kernel->sparse_screen(e, worker, index, count, verdict);
     const int64_t bytes = cached_row_bytes(e);
-    char *to_cache = e->cache && !e->cached ? e->cache + index[0] * bytes : NULL;
     cm_block block;
     block.single = true;
     if (e->cached) cmeans_point_at(e->cache, bytes, index, count, &block);
+    else if (e->cache) transcribe(e, worker, index, count, e->cache + index[0] * bytes, &block);
+    else if (e->screen == WIDE) transcribe(e, worker, index, count, worker->scratch[CODES], &block);
     else cmeans_fetch(e, worker, index, count, &block);
-    const bool *blank = block.blank;
-
-    if (e->screen == WIDE) {
-        if (!e->cached) {
-            char *coded = to_cache ? to_cache : worker->scratch[CODES];
-            e->kernel->encode(&e->frame, &block, e->d, worker->scratch[SPARE], coded);
-            cmeans_point_at(coded, bytes, NULL, count, &block);
-        }
-        if (pass != PRUNED || e->bounds.kind == BY_ROW)
-            TRY(e->kernel->wide_screen(e, worker, pass, index, &block, verdict));
-        else if (e->bounds.kind == BY_GROUP)
-            TRY(e->kernel->group_screen(e, worker, index, &block, verdict));
-        else TRY(e->kernel->pair_screen(e, worker, index, &block, verdict));
-    } else {
-        if (to_cache) {
-            e->kernel->frame_rows(&e->frame, &block, e->d, (float *)(void *)to_cache);
-            cmeans_point_at(to_cache, bytes, NULL, count, &block);
-            block.single = true;
-        }
-        const cm_frame *frame = e->cache ? &e->no_frame : &e->frame;
-        if (!(e->panels.boxed ? e->kernel->box_screen : e->kernel->real[true].narrow_screen)(
-                e, frame, &block, worker->scratch[TILES], verdict))
-            TRY(settle_narrow(e, worker, index, count, verdict));
-    }
-    for (int r = 0; blank && r < count; r++)
-        if (blank[r]) verdict->label[r] = -1;
+    TRY(e->screen == WIDE ? decide_wide(e, worker, pass, index, &block, verdict)
+                          : decide_narrow(e, worker, index, &block, verdict));
+    for (int r = 0; block.blank && r < count; r++)
+        if (block.blank[r]) verdict->label[r] = -1;
     return CMEANS_OK;
 }

@@ -123,12 +123,8 @@ static cmeans_status survey_slab(cmeans_engine *e, const cm_job *job, cm_worker 
         survey_sparse_row(&row, facts);
         note_row(row_facts, row.weight, row.blank);
     }
-    const int limit = LESSER(e->d > 128  ? 64
-                             : e->d > 16 ? 128
-                                         : MAX_BLOCK,
-                             e->block_rows); /* two stay in cache */
     int64_t index[MAX_BLOCK];
-    for (int count; (count = cm_next_rows(&first, last, limit, index));) {
+    for (int count; (count = cm_next_rows(&first, last, cm_part_rows(e), index));) {
         cm_block block;
         cmeans_fetch(e, worker, index, count, &block);
         e->kernel->survey(e, &block, worker->scratch[TILES], facts);

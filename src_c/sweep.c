@@ -5,13 +5,13 @@
 #define SHORTEST_SLAB_CYCLES 6e4 /* worth handing to another thread */
 #define LONGEST_SLAB_CYCLES 1e8  /* soon enough to notice an interrupt */
 #define CYCLES_WORTH_A_TEAM 8e5  /* over all jobs so far: threads take time to start and end */
-enum { USUAL_SLABS = 64, PARTIALS_BYTES = 16 << 20 };
+enum { USUAL_SLABS = 64, PARTIALS_BYTES = 16 << 20, BAND_BYTES = 64 << 10 };
 
 /* As many slabs as have room for their results at one time. */
 typedef struct {
     cmeans_engine *engine;
     const cm_job *job;
-    int64_t slab_rows, first_slab;
+    int64_t slab_rows, first_slab, count, bands;
     size_t partial_bytes;
 } wave;
 
@@ -48,6 +48,18 @@ static int run_slab(void *context, int64_t task, int member)
                         e->partials + (size_t)task * w->partial_bytes);
 }
 
+/* A band of centres is few enough to stay in cache while each slab adds to it. */
+static int merge_band(void *context, int64_t band, int member)
+{
+    (void)member;
+    const wave *w = context;
+    cmeans_engine *e = w->engine;
+    for (int64_t s = 0; s < w->count; s++)
+        w->job->merge_cells(e, e->partials + (size_t)s * w->partial_bytes, band * e->k / w->bands,
+                            (band + 1) * e->k / w->bands);
+    return CMEANS_OK;
+}
+
 static int64_t slab_rows(const cm_job *job)
 {
     double rows =
@@ -59,7 +71,10 @@ static int64_t slab_rows(const cm_job *job)
 
 cmeans_status cmeans_sweep(cmeans_engine *e, const cm_job *job)
 {
-    wave w = {e, job, slab_rows(job), 0, ROUND_UP(job->partial_bytes + 1, 128)};
+    wave w = {.engine = e,
+              .job = job,
+              .slab_rows = slab_rows(job),
+              .partial_bytes = ROUND_UP(job->partial_bytes + 1, 128)};
     const int64_t n_slabs = CEIL_DIV(job->n_rows, w.slab_rows);
     if (n_slabs > 1) e->shareable_cycles += (double)job->n_rows * job->row_cycles;
     const bool shared =
@@ -71,12 +86,16 @@ cmeans_status cmeans_sweep(cmeans_engine *e, const cm_job *job)
         GREATER((int64_t)(PARTIALS_BYTES / w.partial_bytes) / threads, 1) * threads;
     const int64_t wave_slabs = shared ? LESSER(room, n_slabs) : 1;
     NEED(RESERVE(e->partials, (size_t)wave_slabs * w.partial_bytes));
+    w.bands = shared ? LESSER((int64_t)(w.partial_bytes / BAND_BYTES) + 1, e->k) : 1;
 
     for (; w.first_slab < n_slabs; w.first_slab += wave_slabs) {
-        const int64_t count = LESSER(wave_slabs, n_slabs - w.first_slab);
-        TRY(shared ? cmeans_team_run(e->team, run_slab, &w, count) : run_slab(&w, 0, 0));
-        for (int64_t s = 0; job->merge && s < count; s++)
+        w.count = LESSER(wave_slabs, n_slabs - w.first_slab);
+        TRY(shared ? cmeans_team_run(e->team, run_slab, &w, w.count) : run_slab(&w, 0, 0));
+        for (int64_t s = 0; job->merge && s < w.count; s++)
             job->merge(e, job, e->partials + (size_t)s * w.partial_bytes);
+        if (job->merge_cells)
+            TRY(w.bands > 1 ? cmeans_team_run(e->team, merge_band, &w, w.bands)
+                            : merge_band(&w, 0, 0));
     }
     return CMEANS_OK;
 }

@@ -35,10 +35,12 @@ void cmeans_tally_rows(const cmeans_engine *e, cm_worker *worker, const int64_t 
             tally_sparse_row(e, worker, &row, to[r], 1, tally);
         }
     } else {
-        cm_block block;
-        cmeans_fetch(e, worker, index, count, &block);
-        if (from) e->kernel->tally(e, &block, from, -1, tally);
-        e->kernel->tally(e, &block, to, 1, tally);
+        for (int r = 0, part = cm_part_rows(e); r < count; r += part) {
+            cm_block block;
+            cmeans_fetch(e, worker, index + r, LESSER(part, count - r), &block);
+            if (from) e->kernel->tally(e, &block, from + r, -1, tally);
+            e->kernel->tally(e, &block, to + r, 1, tally);
+        }
     }
     if (!from) return;
     tally->changed += count;
@@ -46,7 +48,7 @@ void cmeans_tally_rows(const cmeans_engine *e, cm_worker *worker, const int64_t 
         tally->fingerprint += cm_mix((uint64_t)index[r]) * (uint64_t)(to[r] - from[r]);
 }
 
-void cmeans_merge_tally(cmeans_engine *e, const cm_job *job, void *partial)
+static void merge_counts(cmeans_engine *e, const cm_job *job, void *partial)
 {
     (void)job;
     cm_tally *tally = partial;
@@ -54,8 +56,13 @@ void cmeans_merge_tally(cmeans_engine *e, const cm_job *job, void *partial)
     e->progress.changed += tally->changed;
     e->progress.distances += tally->distances;
     e->watch.fingerprint += tally->fingerprint;
+}
+
+static void merge_cells(cmeans_engine *e, void *partial, int64_t first, int64_t last)
+{
+    cm_tally *tally = partial;
     const bool *in_use = cm_in_use(e, tally);
-    for (int64_t j = 0; j < e->k; j++) {
+    for (int64_t j = first; j < last; j++) {
         if (!in_use[j]) continue;
         e->kernel->add(e->totals + j * e->stride, tally->cells + j * e->stride, e->width);
         e->pending[j] = true;
@@ -64,7 +71,8 @@ void cmeans_merge_tally(cmeans_engine *e, const cm_job *job, void *partial)
 
 cm_job cmeans_tally_job(const cmeans_engine *e)
 {
-    return (cm_job){.merge = cmeans_merge_tally,
+    return (cm_job){.merge = merge_counts,
+                    .merge_cells = merge_cells,
                     .n_rows = e->n,
                     .row_cycles = (double)e->row_cells + 10,
                     .least_slab = e->sparse ? 64 * e->d / e->row_cells : 8 * e->k,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from cmeans_ext._data import matrix
+from cmeans_ext._data.heap import keep_freed_memory
 from cmeans_ext._data.space import Space
 from cmeans_ext._data.threads import default_threads
 from cmeans_ext._extras import require
@@ -87,6 +88,8 @@ class Rows:
             values.data /= space.unit
             shift = scale = None
         large = n * (d + 4) * (k + 4) > WORK_FOR_THREADS
+        if large:
+            keep_freed_memory()
         engine = Engine(
             values,
             self.weights,

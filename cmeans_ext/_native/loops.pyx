@@ -261,25 +261,36 @@ def cell_weights(Engine engine not None, totals):
     return cells[:, engine.d:max(engine.d + 1, cells.shape[1] - 3)].copy()
 
 
+cdef inline void pull(
+    double *center, const double *sums, int64_t count, double weight, double mass
+) noexcept nogil:
+    cdef int64_t f
+    if weight:
+        for f in range(count):
+            center[f] += (sums[f] - weight * center[f]) / mass
+
+
 def absorb(Engine engine not None, masses):
     """One mini-batch: each centre becomes the mean of its rows here and of all that it had before.
 
     Takes the ``cell_weights`` of all earlier batches, and returns them with this one's added.
     """
-    cdef int64_t d = engine.d, width = engine.width(), j, f, cell
-    cdef bint holes = width > d + 3
+    cdef int64_t d = engine.d, j, f
     if masses.shape not in ((engine.count(), 1), (engine.count(), d)):
         raise ValueError("the centres no longer have the shape that was fitted; call fit again")
-    masses = masses.repeat(d // masses.shape[1] if holes else 1, 1)  # a copy, either way
-    cdef const double[::1] totals = engine.totals()
-    cdef double[:, ::1] mass = masses, centers = engine.centers
-    cdef double weight
+    totals = engine.totals()
+    weights = cell_weights(engine, totals)
+    masses = masses + weights
+    cdef const double[::1] sums = totals
+    cdef const double[:, ::1] weight = weights, mass = masses
+    cdef double[:, ::1] centers = engine.centers
+    cdef const double *cells
     for j in range(engine.count()):
-        for f in range(mass.shape[1]):
-            mass[j, f] += totals[j * width + d + f * holes]
+        cells = &sums[j * engine.width()]
+        if mass.shape[1] == 1:
+            pull(&centers[j, 0], cells, d, weight[j, 0], mass[j, 0])
+            continue
         for f in range(d):
-            weight, cell = totals[j * width + d + f * holes], min(f, mass.shape[1] - 1)
-            if mass[j, cell]:
-                centers[j, f] += (totals[j * width + f] - weight * centers[j, f]) / mass[j, cell]
+            pull(&centers[j, f], cells + f, 1, weight[j, min(f, weight.shape[1] - 1)], mass[j, f])
     engine.move(&centers[0, 0])
     return masses

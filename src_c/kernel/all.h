@@ -52,6 +52,7 @@ const cm_kernel KERNEL = {
     .medians = medians,
     .reach = reach_from,
     .dot = dot,
+    .gain = gain,
     .survey = survey,
     .exact = exact,
     .exact_nearest = exact_nearest,

@@ -73,3 +73,27 @@ static double dot(const double *a, const double *b, int64_t d)
     for (; f < d; f++) sum += a[f] * b[f];
     return sum;
 }
+
+/* How far J falls when a centre moves to `target`, from its rows' sums and their weight in each
+ * feature or, without `weights`, in all. `squared` gets the squared length of the move. */
+static double gain(const double *center, const double *target, const double *sums,
+                   const double *weights, double weight, int64_t d, double *squared)
+{
+#define GAIN(step, center, sum, weight) \
+    (step) * (2 * ((sum) - (weight) * (center)) - (weight) * (step))
+    v64 gains = {0}, squares = {0};
+    int64_t f = 0;
+    for (; !weights && f + LANES64 <= d; f += LANES64) {
+        const v64 from = *(const v64 *)(center + f), step = *(const v64 *)(target + f) - from;
+        gains += GAIN(step, from, *(const v64 *)(sums + f), weight);
+        squares += step * step;
+    }
+    double total = *squared = 0;
+    UNROLLED for (int l = 0; l < LANES64; l++) total += gains[l], *squared += squares[l];
+    for (; f < d; f++) {
+        const double step = target[f] - center[f];
+        total += GAIN(step, center[f], sums[f], weights ? weights[f] : weight);
+        *squared += step * step;
+    }
+    return total;
+}

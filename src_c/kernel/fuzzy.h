@@ -198,7 +198,8 @@ static cmeans_status R(weigh)(const cmeans_engine *e, cm_worker *worker, const i
                 table[2 * j] *= factor[0], table[2 * j + 1] *= factor[1];
             if (!plain) R(clear_weightless)(&s, e->d, first, weights);
         } else {
-            R(write_terms)(e, s.tile, factor, plain, few, (vec *)(terms + first * few));
+            R(write_terms)(e, s.tile, factor, plain && !e->rows.missing, few,
+                           (vec *)(terms + first * few));
         }
     }
     tally->objective += total64(objective);

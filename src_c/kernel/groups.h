@@ -71,6 +71,8 @@ static cmeans_status group_screen(const cmeans_engine *e, cm_worker *worker, con
     const cm_bounds b = e->bounds;
     const int count = coded->count;
     wide_block w;
+    for (int r = 0; r < count; r++)
+        fetch_soon(b.lower + index[r] * b.stride, b.stride * (int64_t)sizeof(float));
     score_own(e, worker, index, coded, &w);
     cm_group *groups = w.groups;
     for (int r = 0; r < count; r += LANES32) {

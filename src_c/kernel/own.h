@@ -1,13 +1,12 @@
 /* Scores of single pairs of a row and a centre. A pair costs thrice what it does in a panel. */
 
 typedef struct {
-    const cm_coded_row *row;
-    int32_t slot, place;
+    int32_t slot, place; /* of the centre, and of the row in its block */
 } pairing;
 
 /* `pairs` and `scores` have room past `count` for a whole vector. `cold` rows are not in cache. */
-static void score_pairs(const cmeans_engine *e, pairing *pairs, int64_t count, bool cold,
-                        float *scores)
+static void score_pairs(const cmeans_engine *e, const cm_coded_row *const *rows, pairing *pairs,
+                        int64_t count, bool cold, float *scores)
 {
     const cm_panels *p = &e->panels;
     const int64_t vectors = CEIL_DIV(e->d, PANEL), bytes = cm_coded_bytes(e),
@@ -21,15 +20,15 @@ static void score_pairs(const cmeans_engine *e, pairing *pairs, int64_t count, b
             products sums[4];
             UNROLLED for (int l = 0; l < 4; l++) {
                 const pairing pair = pairs[first + four + l];
-                x[l] = (const i32 *)(const void *)pair.row->codes;
+                x[l] = (const i32 *)(const void *)rows[pair.place]->codes;
                 c[l] = (const i32 *)p->by_slot + pair.slot * vectors;
-                steps[four + l] = pair.row->step * p->words.step[pair.slot];
+                steps[four + l] = rows[pair.place]->step * p->words.step[pair.slot];
                 norms[four + l] = p->words.norm[pair.slot];
                 sums[l] = (products){0};
             }
             for (int64_t i = first + four + lead;
                  cold && i < LESSER(first + four + lead + 4, count); i++)
-                fetch_soon(pairs[i].row, bytes);
+                fetch_soon(rows[pairs[i].place], bytes);
             if (x[0] == x[1] && x[0] == x[2] && x[0] == x[3]) { /* one row's pairs lie together */
                 for (int64_t v = 0; v < vectors; v++)
                     UNROLLED for (int l = 0; l < 4; l++)
@@ -55,8 +54,8 @@ static void score_own(const cmeans_engine *e, cm_worker *worker, const int64_t *
     pairing pairs[MAX_BLOCK];
     open_wide(e, worker, coded->row, count, w);
     for (int r = 0; r < count; r++)
-        pairs[r] = (pairing){w->rows[r], w->slot[r] = e->panels.slot_of[e->labels[index[r]]], r};
+        pairs[r] = (pairing){w->slot[r] = e->panels.slot_of[e->labels[index[r]]], r};
     for (int r = count; r % LANES32; r++) w->slot[r] = 0;
-    score_pairs(e, pairs, count, true, w->best);
+    score_pairs(e, w->rows, pairs, count, true, w->best);
     set_margins(e, w);
 }

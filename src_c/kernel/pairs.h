@@ -8,37 +8,57 @@ typedef struct {
     int32_t first[MAX_BLOCK + 1];
 } paired_block;
 
-/* Which of 64 of a row's bounds, from `base`, are within `reach`. Lowers `rest` to the others. */
-INLINE uint64_t within_reach(const cm_bounds *b, const float *lower, int64_t base, float reach,
-                             v32 *rest)
+/* Which of `count` of a row's bounds are within `reach`. Lowers `rest` to the others. */
+INLINE uint64_t within_reach(const float *lower, const float *travel, const float *ahead, int count,
+                             float reach, v32 rest[2])
 {
     uint64_t bits = 0;
-    for (int64_t slot = base; slot < LESSER(base + 64, b->stride); slot += LANES32) {
-        const v32 bound = LANES_AT(lower, slot) - LANES_AT(b->group_travel, slot);
+    UNROLLED for (int slot = 0; slot < count; slot += LANES32) {
+        if (slot % 16 == 0) __builtin_prefetch(ahead + slot);
+        const v32 bound = LANES_AT(lower, slot) - LANES_AT(travel, slot);
         const i32 near = (i32)(bound <= reach);
-        bits |= (uint64_t)lane_bits(near) << (slot - base);
-        *rest = min32((v32)((i32)bound | near), *rest); /* which makes those NaN */
+        bits |= (uint64_t)lane_bits(near) << slot;
+        v32 *least = rest + slot / LANES32 % 2;
+        *least = min32((v32)((i32)bound | near), *least); /* which makes those NaN */
     }
     return bits;
 }
 
-/* Pairs each row with the centres that its bounds leave. False if panels would now be quicker. */
+/* Lists the slots of the set bits, eight at a time: a loop's end is dearer than a few to spare. */
+INLINE int32_t list_slots(uint64_t bits, int32_t base, int32_t place, pairing *pairs)
+{
+    const int count = __builtin_popcountll(bits);
+    do {
+        UNROLLED for (int l = 0; l < 8; l++, bits &= bits - 1)
+            *pairs++ = (pairing){base + __builtin_ctzll(bits | (uint64_t)1 << 63), place};
+    } while (bits);
+    return count;
+}
+
+/* Pairs each row with the centres that its bounds leave. False if panels, which renew every bound,
+ * are the better buy. */
 static bool list_pairs(const cmeans_engine *e, paired_block *b, const int64_t *index, int count)
 {
-    const cm_bounds *bounds = &e->bounds;
+    const int64_t stride = e->bounds.stride;
+    const float *travel = e->bounds.group_travel, *all = e->bounds.lower;
+    pairing *pairs = b->pairs;
     int32_t n_pairs = 0;
     for (int r = 0; r < count; r++) {
-        if (n_pairs > (r + 16) * e->k * (e->panels.sieved ? 1 : 2) / 6) return false;
+        if (n_pairs > (r + 16) * e->k * (e->panels.sieved ? 1 : 2) / 10) return false;
         b->first[r] = n_pairs;
-        const cm_coded_row *row = b->own.rows[r];
-        const float reach = LESSER(b->own.upper[r], 0x1p49f);
-        v32 rest = splat32(FAR);
-        for (int64_t base = 0; base < bounds->stride; base += 64)
-            for (uint64_t bits = within_reach(bounds, bounds->lower + index[r] * bounds->stride,
-                                              base, reach, &rest);
-                 bits; bits &= bits - 1)
-                b->pairs[n_pairs++] = (pairing){row, (int32_t)base + __builtin_ctzll(bits), r};
-        b->nearest[r] = least_lane(rest);
+        const float *lower = all + index[r] * stride,
+                    *ahead = all + index[LESSER(r + 3, count - 1)] * stride,
+                    reach = LESSER(b->own.upper[r], 0x1p49f);
+        v32 rest[2] = {splat32(FAR), splat32(FAR)};
+        int32_t base = 0;
+#define LIST_BY(slots)                                                                          \
+    for (; base + slots <= stride; base += slots)                                               \
+    n_pairs +=                                                                                  \
+        list_slots(within_reach(lower + base, travel + base, ahead + base, slots, reach, rest), \
+                   base, r, pairs + n_pairs)
+        LIST_BY(64);
+        LIST_BY(PANEL);
+        b->nearest[r] = least_lane(min32(rest[0], rest[1]));
     }
     b->first[count] = n_pairs;
     return true;
@@ -124,7 +144,7 @@ static cmeans_status pair_screen(const cmeans_engine *e, cm_worker *worker, cons
     score_own(e, worker, index, coded, &b.own);
     if (!list_pairs(e, &b, index, count))
         return wide_screen(e, worker, FULL, index, coded, verdict);
-    score_pairs(e, b.pairs, b.first[count], false, b.scores);
+    score_pairs(e, b.own.rows, b.pairs, b.first[count], false, b.scores);
     renew_pairs(e, &b, index, count);
     for (int r = 0; r < count; r++) {
         verdict->label[r] = e->labels[index[r]];

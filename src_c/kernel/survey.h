@@ -96,13 +96,13 @@ INLINE void survey_lines(const cmeans_engine *e, const cm_block *block, double *
 static void survey(const cmeans_engine *e, const cm_block *block, double *tiles, double *columns)
 {
     if (e->d >= 2 * LANES64) {
-        if (block->weight) survey_lines(e, block, columns, false, block->single);
+        if (block->weight || e->rows.missing) survey_lines(e, block, columns, false, block->single);
         else if (block->single) survey_lines(e, block, columns, true, true);
         else survey_lines(e, block, columns, true, false);
         return;
     }
     pack64(&e->no_frame, block, 0, block->count, e->d, tiles);
-    if (!block->weight && block->count % (2 * LANES64) == 0)
+    if (!block->weight && !e->rows.missing && block->count % (2 * LANES64) == 0)
         survey_tiles(e, block, tiles, columns, true);
     else survey_tiles(e, block, tiles, columns, false);
 }
