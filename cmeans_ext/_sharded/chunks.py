@@ -31,11 +31,26 @@ def as_array(X: Data, name: str = "X") -> Any:
     meta = matrix.as_numbers(name, X._meta)
     if meta.ndim == 1:
         return as_array(X.to_frame(), name)[:, 0]
-    return X.map_partitions(partial(_frame_as, meta.dtype), meta=meta)
+    return X.map_partitions(partial(_frame_as, name, list(X.columns), meta.dtype), meta=meta)
 
 
-def _frame_as(dtype: np.dtype[Any], frame: Data) -> NDArray[Any]:
-    return matrix.as_numbers("X", frame).astype(dtype, copy=False)
+def _frame_as(name: str, columns: list[Any], dtype: np.dtype[Any], frame: Data) -> NDArray[Any]:
+    """Dask does not hold a partition to the columns and types that the frame declares."""
+    if list(frame.columns) != columns:
+        if len(frame.columns) != len(columns) or set(frame.columns) != set(columns):
+            raise ValueError(
+                f"a partition of {name} has columns {list(frame.columns)}, not {columns}"
+            )
+        frame = frame[columns]
+    values = matrix.as_numbers(name, frame)
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = values.astype(dtype, copy=False)
+    if not (np.can_cast(values.dtype, dtype) or np.array_equal(cast, values, equal_nan=True)):
+        raise ValueError(
+            f"{name} is declared as {dtype}, but a partition holds {values.dtype} values that "
+            f"do not fit; pass {name}.astype('{values.dtype}')"
+        )
+    return cast
 
 
 def join(blocks: Sequence[Any], axis: int) -> Any:

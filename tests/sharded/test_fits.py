@@ -103,6 +103,22 @@ def test_starts_and_weights(X, init, kind, assert_same):
     np.testing.assert_allclose(*([run.objective for run in r.runs] for r in (sharded, plain)))
 
 
+def test_partitions_are_matched_by_name(X, assert_same):
+    table = frame_of(X)
+    frame = dd.from_map(lambda i: table[i : i + 1000].iloc[:, :: -1 if i else 1], [0, 1000, 2000])
+    assert_same(cm.kmeans(frame, 4, init="first"), cm.kmeans(table, 4, init="first"))
+
+
+@pytest.mark.parametrize(
+    ("first", "message"),
+    [(lambda rows: rows.astype(int), "declared as int64"), (lambda rows: rows[["a"]], "columns")],
+)
+def test_a_partition_unlike_the_first_is_refused(X, first, message):
+    frame = dd.from_map(lambda i: frame_of(X) if i else first(frame_of(X)), range(2))
+    with pytest.raises(ValueError, match=message):
+        cm.kmeans(frame, 4)
+
+
 def test_weights_from_a_column_of_the_frame(X, assert_same):
     table = frame_of(X).assign(w=np.arange(3000) % 3)
     frame = dd.from_pandas(table, npartitions=3)
