@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cmeans_ext._data import arguments, matrix
 from cmeans_ext._fit.fit import Fit, Hard
 from cmeans_ext._fit.runs import Stop
-from cmeans_ext._fit.stream import take_batch
+from cmeans_ext._fit.stream import have_merged, take_batch
 
 if TYPE_CHECKING:
     from cmeans_ext._model import Model
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
+    #: A fuzzy fit's centres, until a stream has been seen to merge them.
+    _centers_apart: Floats | None = None
 
     def _method(self) -> tuple[Fuzzifier | Hard, Stop]:
         raise NotImplementedError
@@ -39,7 +42,7 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
 
     @cluster_centers_.setter
     def cluster_centers_(self, centers: Floats) -> None:
-        self.model_ = self.model_.with_centers(centers)
+        self.model_, self._centers_apart = self.model_.with_centers(centers), None
 
     @property
     def _n_features_out(self) -> int:
@@ -55,7 +58,8 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         fit.weighs = True
         reading = self.metric, self.scale, self.missing, self.n_threads
         result = fit.solve(X, sample_weight, reading, self.verbose, stream)
-        self._masses = fit.masses
+        self._masses, self._batches = fit.masses, 1
+        self._centers_apart = result.centers if result.m else None
         if hasattr(X, "columns"):
             validate_data(self, _form_of(X), skip_check_array=True)
         else:  # all that it would do, without its 50 microseconds
@@ -79,7 +83,21 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
             self.model_, self._masses, X, sample_weight
         )
         self.n_iter_ += 1
+        if self._centers_apart is not None:
+            self._watch_for_mergers(self._centers_apart)
         return self
+
+    def _watch_for_mergers(self, before: Floats) -> None:
+        """Looks after batch 2, 4, 8 and so on, since centres move ever less."""
+        self._batches += 1
+        if self._batches.bit_count() == 1 and have_merged(self.model_, before):
+            self._centers_apart = None
+            warnings.warn(
+                f"at m={self.model_.m:g} some centres have merged since the first batch, which "
+                "fixed m; begin with a larger, shuffled batch, or give a lower m",
+                arguments.ClusterWarning,
+                stacklevel=3,
+            )
 
     def predict(self, X: Data) -> Labels:
         """Each row's nearest centre."""

@@ -92,8 +92,9 @@ class Model:
 
     def nearest(self, X: Data) -> tuple[Labels, Floats]:
         """The labels, and each row's distance to its own centre, with no rows-by-k table."""
-        labels, squared = self._answer(X, _nearest)
-        return labels, self._in_scaled_units(np.sqrt(squared, out=squared))
+        labels, distances = self._answer(X, _nearest)
+        distances **= 0.5
+        return labels, self._in_scaled_units(distances)
 
     def scaled(self, X: Data) -> Floats:
         """The rows in the units of distances and J. A blank row is all NaN."""

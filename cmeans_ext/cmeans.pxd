@@ -100,6 +100,8 @@ cdef extern from "cmeans.h" nogil:
     cmeans_status cmeans_summarize(cmeans_engine *engine, cmeans_summary *summary)
     cmeans_status cmeans_read(
         cmeans_engine *engine, const int64_t *index, int64_t count, double *out)
+    cmeans_status cmeans_read_cells(
+        cmeans_engine *engine, int64_t row, int64_t *count, int64_t *columns, double *values)
     double cmeans_squared_distance(const cmeans_engine *engine, const double *a, const double *b)
     cmeans_status cmeans_two_nearest(cmeans_engine *engine, int32_t *labels, double *squared)
     cmeans_status cmeans_farthest(

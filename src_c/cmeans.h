@@ -200,6 +200,11 @@ cmeans_status cmeans_summarize(cmeans_engine *engine, cmeans_summary *summary);
 /* The rows at `index` as the engine reads them (count x n_features). Blank rows are all NaN. */
 cmeans_status cmeans_read(cmeans_engine *engine, const int64_t *index, int64_t count, double *out);
 
+/* One row likewise, as its *count cells and their columns, each with room for n_features. Zeros
+ * of sparse rows may be left out, and a blank row has no cell. */
+cmeans_status cmeans_read_cells(cmeans_engine *engine, int64_t row, int64_t *count,
+                                int64_t *columns, double *values);
+
 /* The squared distance between two vectors, as labels are decided by it. */
 double cmeans_squared_distance(const cmeans_engine *engine, const double *a, const double *b);
 

@@ -246,3 +246,22 @@ cmeans_status cmeans_read(cmeans_engine *e, const int64_t *index, int64_t count,
     }
     return CMEANS_OK;
 }
+
+cmeans_status cmeans_read_cells(cmeans_engine *e, int64_t i, int64_t *count, int64_t *columns,
+                                double *values)
+{
+    if (!e || i < 0 || i >= e->n || !count || !columns || !values) return CMEANS_ERROR_ARGUMENT;
+    *count = 0;
+    if (e->sparse) {
+        TRY(cmeans_equip(e, e->workers, NULL));
+        const cm_sparse_row row = cmeans_sparse_row(e, e->workers, i);
+        *count = row.blank ? 0 : row.count;
+        memcpy(columns, row.column, (size_t)*count * sizeof *columns);
+        memcpy(values, row.value, (size_t)*count * sizeof *values);
+        return CMEANS_OK;
+    }
+    TRY(cmeans_read(e, &i, 1, values));
+    for (int64_t f = 0; f < e->d; f++)
+        if (!isnan(values[f])) columns[*count] = f, values[(*count)++] = values[f];
+    return CMEANS_OK;
+}

@@ -11,7 +11,7 @@ from cmeans_ext._data.matrix import NotFinite, column_names
 from cmeans_ext._data.repeats import find_repeats
 from cmeans_ext._data.rows import Rows, open_rows
 from cmeans_ext._data.space import METRICS, MISSING, SCALES, Scaling, Space, unit_for
-from cmeans_ext._native.summary import OutOfRange
+from cmeans_ext._native.summary import NothingCounts, OutOfRange
 
 if TYPE_CHECKING:
     from cmeans_ext._types import Data, Floats, Indices, Labels
@@ -39,6 +39,8 @@ class Problem:
         self.n, self.d = rows.shape
         self.parts: list[Problem] = []
         try:
+            if rows.weights is not None and not rows.weights.any():
+                raise NothingCounts("sample_weight must have at least one weight that is not zero")
             self._read(rows)
             if survey:
                 self.survey()
@@ -88,8 +90,6 @@ class Problem:
         if k > n:
             hint = f"; if its {d} columns are the things to cluster, pass X.T" if d >= k else ""
             raise ValueError(f"n_clusters={k} is more than the {n} rows of X (n_samples={n}){hint}")
-        if rows.weights is not None and not rows.weights.any():
-            raise ValueError("sample_weight must have at least one weight that is not zero")
         if scaling is not None and not space.by_row:
             raw = cls(rows.within(Space(partial=space.partial), False), k)
             raw.engine.rest()

@@ -1,6 +1,6 @@
 """How much work "auto" spends. It follows from the problem's shape, so a seed gives one result.
 
-Costs are rough CPU cycles, as ``Engine.work`` counts them.
+Costs are rough CPU cycles, as ``Engine.work`` counts them. ``d`` is the engine's ``breadth``.
 """
 
 from __future__ import annotations

@@ -88,11 +88,11 @@ class Fit:
         return result
 
     def _plan(self, whole: Problem, problem: Problem, stream: bool) -> effort.Effort:
-        plan = effort.plan(problem.n_planned, problem.d, self.k, self.method)
+        plan = effort.plan(problem.n_planned, problem.engine.breadth, self.k, self.method)
         if self.method == "genetic":
             return plan
         if problem is not whole:
-            plan = effort.for_a_sample(plan, whole.n, whole.d, self.k)
+            plan = effort.for_a_sample(plan, whole.n, whole.engine.breadth, self.k)
         return plan._replace(budget=min(plan.budget, effort.MODEST_BUDGET)) if stream else plan
 
     def _solve(
@@ -116,7 +116,7 @@ class Fit:
         result._report_runs = partial(report, whole.space, outcomes, self.sort)
         if self.fuzziness is not None:
             result.m_reason = self.fuzziness.reason
-        elif not all(problem.engine.sizes()):
+        elif not all(problem.engine.clusters()[0].tolist()):
             distinct = starts.count_distinct(problem, self.k)
             if distinct == self.k and result.converged and best.objective == 0:
                 raise ValueError(

@@ -41,12 +41,20 @@ class Fuzziness:
 
     def accepts(self, problem: Problem, outcome: Outcome, hard: Floats | None) -> bool:
         """False asks for another run, at a lower m. An m that the user gave gets a warning."""
-        if not self._can_part or self.warning or not outcome.converged:
+        if not self._can_part or self.warning:
             return True
         trial = None
         if hard is None:
             closest = apart(problem.engine, outcome.centers)
-            if closest > math.sqrt(outcome.objective / problem.summary.weight.max()) / 4:
+            radius = math.sqrt(outcome.objective / problem.summary.weight.max())
+            if not outcome.converged:  # a run from rows draws its centres together before they part
+                if closest < radius / 64:
+                    self.warning = (
+                        f"at m={self.m:g} some of the {self._k} centres had merged when max_iter "
+                        "ended the run; raise it, or use the default init and m"
+                    )
+                return True
+            if closest > radius / 4:
                 return True
             trial = self._trial(problem, None)
             if closest > APART * apart(problem.engine, trial[1]):
@@ -69,7 +77,7 @@ class Fuzziness:
         trial = starts.scouted_sample(problem, k, size, rng)
         trial.engine.m = 1
         starts.greedy(trial, k, rng)
-        plan = effort.plan(trial.n, trial.d, k, "breathing")._replace(patience=2)
+        plan = effort.plan(trial.n, trial.engine.breadth, k, "breathing")._replace(patience=2)
         found = search.explore(trial, [run(trial, Stop(1e-3))], "breathing", plan, None, rng)
         return trial, found[0].centers
 

@@ -105,7 +105,7 @@ def conclude(problem: Problem, outcome: Outcome, stop: Stop | None, sort: bool) 
         if not sort and space.scaling is None:
             break
         order = ascending(centers) if sort else np.arange(len(centers), dtype=np.int64)
-        before = list(map(engine.sizes().__getitem__, order.tolist())) if m == 1 else None
+        before = engine.clusters()[0].take(order).tolist() if m == 1 else None
         centers = centers.take(order, 0)
         engine.renumber(order)
         if space.scaling is not None:
@@ -113,7 +113,7 @@ def conclude(problem: Problem, outcome: Outcome, stop: Stop | None, sort: bool) 
             outcome = outcome._replace(objective=engine.objective())
         if before is None or not outcome.converged:
             break
-        if all(map(partial(math.isclose, rel_tol=1e-12), before, engine.sizes())):
+        if all(map(partial(math.isclose, rel_tol=1e-12), before, engine.clusters()[0].tolist())):
             break
         done = len(outcome.history)
         if stop is None or lap == MOST_RESUMPTIONS or done >= (stop.max_iter or done + 1):

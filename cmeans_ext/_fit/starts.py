@@ -44,10 +44,15 @@ def greedy(problem: Problem, k: int, rng: np.random.Generator) -> None:
         _begin_at(problem, problem.engine.centers, k)
 
 
+def count_scouts(k: int) -> int:
+    """The seeds that show where rare, far rows lie, before k are sought. seed.c has as many."""
+    return min(k, max(32, k // 8))
+
+
 def scouted_sample(problem: Problem, k: int, size: int, rng: np.random.Generator) -> Problem:
     """``Problem.sample``, guided by a few seeds of its own."""
     if problem.n > 2 * size:
-        scouts = min(k, max(32, k // 8))
+        scouts = count_scouts(k)
         plain = problem.sample(max(2048, 16 * scouts), rng)
         greedy(plain, scouts, rng)
         problem.engine.set_centers(plain.engine.centers)

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from cmeans_ext._data.problem import Problem
+from cmeans_ext._fit.fuzzifier import APART
 from cmeans_ext._fit.runs import stand_at
 from cmeans_ext._model import Model
-from cmeans_ext._native.loops import absorb, cell_weights
+from cmeans_ext._native.engine import Engine
+from cmeans_ext._native.loops import absorb, apart, cell_weights
+from cmeans_ext._native.summary import NothingCounts
 
 if TYPE_CHECKING:
-    from cmeans_ext._types import Data, Floats, Labels
+    from cmeans_ext._types import Data, Floats, Indices, Labels
 
 
 class Batch(NamedTuple):
@@ -23,18 +28,56 @@ class Batch(NamedTuple):
 
 
 def masses_of(problem: Problem, model: Model) -> Floats:
-    """The weight behind each centre of a model that has just been fitted to this problem."""
-    stand_at(problem, model.m or 1, problem.space.to_engine(model.centers))
-    return cell_weights(problem.engine, problem.engine.totals())
+    """The weight behind each centre of a model that has just been fitted to this problem.
+
+    Of centres that coincide the first takes it all, which leaves the others free for later rows.
+    """
+    centers = model.centers
+    stand_at(problem, model.m or 1, problem.space.to_engine(centers))
+    masses = cell_weights(problem.engine, problem.engine.totals())
+    if model.m is None or len(set(centers[:, 0].tolist())) == len(centers):
+        return masses
+    _, first, twins = np.unique(centers, return_index=True, return_inverse=True, axis=0)
+    pooled = np.zeros_like(masses)
+    np.add.at(pooled, first[twins], masses)
+    return pooled
 
 
 def take_batch(model: Model, masses: Floats, X: Data, sample_weight: Data) -> Batch:
-    with Problem(model._rows(X, sample_weight), len(model.centers), model.columns) as problem:
+    try:
+        problem = Problem(model._rows(X, sample_weight), len(model.centers), model.columns)
+    except NothingCounts:
+        return Batch(model, masses, model.predict(X), 0.0)
+    with problem:
         engine, space = problem.engine, problem.space
         engine.set_centers(space.to_engine(model.centers))
+        if masses.shape not in ((engine.k, 1), (engine.k, engine.d)):
+            raise ValueError("the centres no longer have the shape that was fitted; call fit again")
+        if np.count_nonzero(masses) < masses.size:
+            _seat_idle_centers(problem, np.flatnonzero(~masses.any(axis=1)))
         engine.m = model.m or 1
         masses = absorb(engine, masses)
         moved = Model._blank(problem, space.from_engine(engine.centers), model.m)
         objective = space.objective(engine.objective())
         engine.m = 1
         return Batch(moved, masses, engine.labels(), objective)
+
+
+def _seat_idle_centers(problem: Problem, idle: Indices) -> None:
+    """Centres that have had no row go, one by one, to the row that is then farthest from any."""
+    if len(idle) == 0:
+        return
+    centers = problem.engine.centers
+    field = problem.sample(max(2048, 16 * len(centers)), np.random.default_rng(0))
+    field.engine.set_centers(centers)
+    for j in idle:
+        if len(row := field.engine.farthest(1)[0]):
+            centers[j] = field.fill(field.engine.read(row))[0]
+            field.engine.move_centers(centers)
+    problem.engine.set_centers(centers)
+
+
+def have_merged(model: Model, first: Floats) -> bool:
+    """Whether two centres have lost most of the distance that they had after the first batch."""
+    now, before = (model.with_centers(c).scaled_centers for c in (model.centers, first))
+    return apart(Engine(now), now, before) <= APART

@@ -10,7 +10,8 @@ cdef class Engine:
     cdef int n_views
     cdef object interruption
     cdef double fuzzifier
-    cdef readonly int64_t n, d
+    cdef readonly int64_t n, d, breadth
+    cdef bint cosine, holes
     cdef readonly object table_dtype
     cdef public object tick, explain
     cdef public double work
@@ -21,6 +22,7 @@ cdef class Engine:
     cdef const double *center_values(self) noexcept nogil
     cdef double between(self, const double *a, const double *b) noexcept nogil
     cdef int read_row(self, int64_t i, double *out) except -1 nogil
+    cdef int64_t read_cells(self, int64_t i, int64_t *columns, double *values) except -1 nogil
     cdef int64_t width(self) noexcept nogil
     cdef int copy_totals(self, double *out) except -1 nogil
     cdef int find_two_nearest(self, int32_t *labels, double *squared) except -1 nogil

@@ -11,7 +11,7 @@ from cmeans_ext cimport cmeans as c
 
 import numpy as np
 
-from cmeans_ext._native.summary import OutOfRange, Summary
+from cmeans_ext._native.summary import NothingCounts, OutOfRange, Summary
 
 TYPES = {
     np.dtype(name): code for name, code in [
@@ -79,7 +79,8 @@ cdef class Engine:
     ``values`` is an aligned 2-d array of one of TYPES, or a canonical CSR matrix. ``weights``,
     ``shift`` and ``scale`` are packed float64. ``tick``, if set, is called now and then during
     long work; ``explain`` returns the error to raise when a cell is not finite. ``work`` adds up
-    a rough cost of the passes so far, in CPU cycles, from their shapes alone.
+    a rough cost of the passes so far, in CPU cycles, from their shapes alone. A row costs as much
+    as a dense one of ``breadth`` features.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ cdef class Engine:
         if self.n_views:
             raise RuntimeError("an engine is set up once")
         self.n, self.d = values.shape
-        self.fuzzifier = 1
+        self.fuzzifier, self.breadth, self.cosine, self.holes = 1, self.d, cosine, missing
         cdef c.cmeans_rows rows = c.cmeans_dense(NULL, TYPES[values.dtype], self.n, self.d)
         if isinstance(values, ndarray):
             rows.data = self.hold(values)
@@ -101,6 +102,7 @@ cdef class Engine:
             rows.data = self.hold(values.data)
             rows.columns = self.hold(values.indices)
             rows.row_starts = self.hold(values.indptr)
+            self.breadth = min(self.d, 8 * (values.nnz // max(self.n, 1) + 1))
             rows.index_type = TYPES[values.indptr.dtype]
         rows.weights = <const double *>self.hold(weights)
         rows.shift = <const double *>self.hold(shift)
@@ -147,6 +149,8 @@ cdef class Engine:
                 raise self.explain()
             if status == c.CMEANS_ERROR_KERNEL:
                 kernel()
+            if status == c.CMEANS_ERROR_BLANK:
+                raise NothingCounts(message)
             if status == c.CMEANS_ERROR_MEMORY:
                 raise MemoryError(message)
             raise (RuntimeError if status == c.CMEANS_ERROR_THREAD else ValueError)(message)
@@ -165,6 +169,11 @@ cdef class Engine:
     cdef int read_row(self, int64_t i, double *out) except -1 nogil:
         return self.check(c.cmeans_read(self.core, &i, 1, out))
 
+    cdef int64_t read_cells(self, int64_t i, int64_t *columns, double *values) except -1 nogil:
+        cdef int64_t count
+        self.check(c.cmeans_read_cells(self.core, i, &count, columns, values))
+        return count
+
     cdef int64_t width(self) noexcept nogil:
         return c.cmeans_totals_width(self.core)
 
@@ -172,7 +181,7 @@ cdef class Engine:
         return self.check(c.cmeans_get_totals(self.core, out))
 
     cdef int find_two_nearest(self, int32_t *labels, double *squared) except -1 nogil:
-        self.work += self.n * (self.count() * (self.d + 10) / 12.0 + self.d + 20)
+        self.work += self.n * (self.count() * (self.breadth + 10) / 12.0 + self.breadth + 20)
         return self.check(c.cmeans_two_nearest(self.core, labels, squared))
 
     cdef int start(self, const double *centers, int64_t k) except -1 nogil:
@@ -185,9 +194,10 @@ cdef class Engine:
         cdef c.cmeans_progress before = self.progress[0]
         self.check(c.cmeans_assign(self.core))
         cdef double k = self.count(), distances = self.progress.distances - before.distances
+        cdef double per_center = (4 if self.breadth == self.d else 24) * self.d + 100
         self.work += (
-            distances * ((self.d + 4) / 16.0 + (self.d + 24) / k)
-            + (self.progress.passes - before.passes) * (2.0 * self.n + k * (4 * self.d + 100))
+            distances * ((self.breadth + 4) / 16.0 + (self.breadth + 24) / k)
+            + (self.progress.passes - before.passes) * (2.0 * self.n + k * per_center)
         )
         return 0
 
@@ -259,12 +269,6 @@ cdef class Engine:
         if totals.shape[0] != self.count() * self.width() + 1:
             raise ValueError("the totals do not fit these centres")
         self.check(c.cmeans_set_totals(self.core, &totals[0]))
-
-    def sizes(self):
-        """Each cluster's weight, as a list."""
-        totals = self.totals()
-        cdef const double *cells = <double *>address(totals)
-        return [cells[(j + 1) * self.width() - 3] for j in range(self.count())]
 
     def clusters(self):
         """Each cluster's weight and, if it is hard, its share of J."""

@@ -276,8 +276,6 @@ def absorb(Engine engine not None, masses):
     Takes the ``cell_weights`` of all earlier batches, and returns them with this one's added.
     """
     cdef int64_t d = engine.d, j, f
-    if masses.shape not in ((engine.count(), 1), (engine.count(), d)):
-        raise ValueError("the centres no longer have the shape that was fitted; call fit again")
     totals = engine.totals()
     weights = cell_weights(engine, totals)
     masses = masses + weights

@@ -3,7 +3,7 @@
 Effort is counted in ``Engine.work``, never by the clock, so that a seed gives one result.
 """
 
-from libc.math cimport INFINITY, exp, isnan
+from libc.math cimport INFINITY, exp, isnan, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -16,6 +16,7 @@ from cmeans_ext._native.loops import converge
 # Shares of J. A trial is iterated until a step gains less than ROUGH, and polished only if it is
 # then within PROMISING of a place in the population. Solutions within SAME count as one.
 cdef double ROUGH = 2e-4, PROMISING = 2e-3, SAME = 1e-9
+cdef double FEW_FEATURES = 4
 
 cdef enum:
     POPULATION = 10
@@ -37,7 +38,7 @@ cdef class Search:
     """A search on the rows of ``engine``. ``population`` holds the best solutions, best first.
 
     ``weights`` are the rows', and ``means`` the columns', for holes. ``plain`` says that the rows
-    are dense, Euclidean and without holes, as Hartigan's rule needs. If ``diverse`` is set, no two
+    are dense, Euclidean and without holes. If ``diverse`` is set, no two
     solutions are mere variants of one another.
     """
 
@@ -54,7 +55,7 @@ cdef class Search:
     cdef double[:, ::1] trial  # the centres of the next run: up to 2k
     cdef int32_t[:, ::1] labels  # of each row's two nearest centres
     cdef double[:, ::1] squared
-    cdef double[::1] mass, score, rank, row, totals
+    cdef double[::1] mass, score, rank, share, row, totals
     cdef int64_t[::1] heir, state
 
     def __init__(
@@ -65,7 +66,7 @@ cdef class Search:
         self.weights = np.ones(engine.n) if weights is None else weights
         self.trial, self.row = np.empty((k + deepest_breath(k), engine.d)), np.empty(engine.d)
         self.labels, self.squared = np.empty((engine.n, 2), np.int32), np.empty((engine.n, 2))
-        self.mass, self.score, self.rank = np.empty((3, 2 * k))
+        self.mass, self.score, self.rank, self.share = np.empty((4, 2 * k))
         self.heir, self.state = np.empty((2, 2 * k), np.int64)
         self.totals = np.empty(k * engine.width() + 1)
 
@@ -172,6 +173,12 @@ cdef class Search:
 
     # Hartigan
 
+    cdef inline bint may_gain(self, int64_t i) noexcept nogil:
+        """These distances are stale after the first move, so this test is a lenient one."""
+        cdef double w = self.weights[i], own = self.mass[self.labels[i, 0]]
+        return gains(w, own, self.squared[i, 0] * (own + w),
+                     self.mass[self.labels[i, 1]], self.squared[i, 1] * own)
+
     cdef int64_t shift_rows(self) except -1:
         """Move each row whose change of cluster lowers J once both means have followed it."""
         cdef Engine engine = self.engine
@@ -186,9 +193,7 @@ cdef class Search:
         with nogil:
             for i in range(engine.n):
                 a, b, w = self.labels[i, 0], self.labels[i, 1], self.weights[i]
-                # These distances are stale after the first move, so this test is a lenient one.
-                if not gains(w, mass[a], self.squared[i, 0] * (mass[a] + w),
-                             mass[b], self.squared[i, 1] * mass[a]):
+                if not self.may_gain(i):
                     continue
                 engine.read_row(i, row)
                 if not gains(w, mass[a], engine.between(row, &self.trial[a, 0]),
@@ -204,44 +209,126 @@ cdef class Search:
                 engine.move(&self.trial[0, 0])
         return moves
 
+    cdef int64_t shift_by_sums(self) except -1:
+        """The same for sparse rows and for cosine, at a cost that follows a row's stored cells.
+
+        J is a constant less the sum of the clusters' ``worth``, which needs only their sums.
+        """
+        cdef Engine engine = self.engine
+        cdef int64_t d = engine.d, width = engine.width(), moves = 0, i, j, f, at, count
+        cdef int32_t a, b
+        cdef bint cosine = engine.cosine
+        cdef double w, length, with_own, with_other, left, joined
+        cdef double *mass = &self.mass[0]
+        cdef double *norm = &self.score[0]  # of each cluster's sum, squared
+        cdef double *row = &self.row[0]
+        cdef double *sums = &self.totals[0]
+        cdef int64_t[::1] columns = np.empty(d, np.int64)
+        self.weigh_clusters()
+        self.rank_rows()
+        for j in range(self.k):
+            norm[j] = 0
+            for f in range(d):
+                norm[j] += sums[j * width + f] * sums[j * width + f]
+        with nogil:
+            for i in range(engine.n):
+                a, b, w = self.labels[i, 0], self.labels[i, 1], self.weights[i]
+                if not (w > 0 and mass[a] > w * (1 + 1e-6)) or (  # lenient, as above
+                    self.squared[i, 1] - self.squared[i, 0]
+                    > 1.5 * w * (1 / sqrt(norm[a]) + 1 / sqrt(norm[b]))
+                    if cosine else not self.may_gain(i)
+                ):
+                    continue
+                count = engine.read_cells(i, &columns[0], row)
+                length = with_own = with_other = 0
+                for at in range(count):
+                    length += row[at] * row[at]
+                    with_own += row[at] * sums[a * width + columns[at]]
+                    with_other += row[at] * sums[b * width + columns[at]]
+                left = max(norm[a] + w * (w * length - 2 * with_own), 0.0)
+                joined = max(norm[b] + w * (w * length + 2 * with_other), 0.0)
+                if not worth(cosine, left, mass[a] - w) + worth(cosine, joined, mass[b] + w) > (
+                    worth(cosine, norm[a], mass[a]) + worth(cosine, norm[b], mass[b])
+                ) * (1 + 1e-13):
+                    continue
+                mass[a], mass[b], norm[a], norm[b] = mass[a] - w, mass[b] + w, left, joined
+                for at in range(count):
+                    sums[a * width + columns[at]] -= w * row[at]
+                    sums[b * width + columns[at]] += w * row[at]
+                moves += 1
+            if moves:
+                memcpy(&self.trial[0, 0], engine.center_values(), self.k * d * sizeof(double))
+                for j in range(self.k):
+                    for f in range(d if norm[j] > 0 else 0):
+                        self.trial[j, f] = sums[j * width + f] / mass[j]
+                engine.move(&self.trial[0, 0])
+        return moves
+
     cdef double polish(self) except -1:
         """Converge, then alternate Hartigan's moves and convergence while that pays. Returns J."""
         cdef double objective = self.descend(0), before = INFINITY
         # On many rows, each round costs a full pass and the later ones gain next to nothing.
         cdef double least_gain = 1e-6 if self.engine.n * self.k < 1_000_000 else 5e-4
-        while self.plain and self.k > 1 and objective < before * (1 - least_gain):
+        while not self.engine.holes and self.k > 1 and objective < before * (1 - least_gain):
             before = objective
-            if self.shift_rows():
+            if self.shift_rows() if self.plain else self.shift_by_sums():
                 objective = self.descend(0)
         return objective
 
     # Breathing
 
     cdef int breathe_in(self, int64_t depth, double noise) except -1:
-        """Add a centre to each of the clusters with most J, on a row drawn by its share of that."""
-        cdef int64_t k = self.k, i, j, added
+        """Add a centre to each of the neediest clusters, by a row drawn by its share of their J.
+
+        In many features a usual row is nearer to its centre than to any other row, and a centre on
+        it would win no other. One that goes only a little way towards it takes half the cluster.
+        """
+        cdef int64_t k = self.k, d = self.engine.d, i, j, f, added = k
+        cdef double reach = min(1, max(FEW_FEATURES / d, 1 / 64.0))
         self.begin(k)
         self.rank_rows()
         self.score[:k] = 0
+        self.mass[:k] = 0
         for i in range(self.engine.n):
             self.score[self.labels[i, 0]] += self.weights[i] * self.squared[i, 0]
-        for j in range(k):
-            self.rank[j], self.state[j] = -self.score[j] * self.jitter(noise), -1
-        for _ in range(depth):
-            j = least(&self.rank[0], k)
-            self.rank[j], self.state[j] = INFINITY, 0
-            self.score[j] *= self.uniform()
+            self.mass[self.labels[i, 0]] += self.weights[i]
+        self.mark_neediest(depth, noise, reach)
         for i in range(self.engine.n):
             j = self.labels[i, 0]
-            if self.state[j] >= 0 and self.score[j] >= 0 and self.weights[i] > 0:
+            if self.state[j] >= 0 and self.share[j] >= 0 and self.weights[i] > 0:
                 self.state[j] = i
-                self.score[j] -= self.weights[i] * self.squared[i, 0]
-        added = k
+                self.share[j] -= self.weights[i] * self.squared[i, 0]
         for j in range(k):
-            if self.state[j] >= 0:
-                self.seat(added, self.state[j])
-                added += 1
+            if (i := self.state[j]) < 0:
+                continue
+            self.seat(added, i)
+            if reach < 1 and self.squared[i, 0] * self.mass[j] < 2 * self.score[j]:
+                for f in range(d):
+                    self.trial[added, f] += (1 - reach) * (self.trial[j, f] - self.trial[added, f])
+            added += 1
         return self.begin(added)
+
+    cdef void mark_neediest(self, int64_t depth, double noise, double reach) noexcept:
+        """Set the ``state`` of so many clusters to 0, and draw a ``share`` of each one's ``score``.
+
+        In many features most of J is noise that no split removes. Most clusters are then chosen by
+        their J beyond what as many usual rows have.
+        """
+        cdef int64_t k = self.k, by_excess = 0, chosen, j
+        cdef double loss = 0, mass = 0, usual = 0
+        for j in range(k):
+            loss, mass, self.state[j] = loss + self.score[j], mass + self.mass[j], -1
+        if reach < 1:
+            by_excess = <int64_t>(0.75 * depth + self.uniform())
+        for chosen in range(depth):
+            if chosen == depth - by_excess:
+                usual = (1 - reach) * loss / mass
+            if chosen == 0 or chosen == depth - by_excess:
+                for j in range(k):
+                    if self.state[j] < 0:
+                        self.rank[j] = (usual * self.mass[j] - self.score[j]) * self.jitter(noise)
+            j = least(&self.rank[0], k)
+            self.rank[j], self.state[j], self.share[j] = INFINITY, 0, self.score[j] * self.uniform()
 
     cdef int breathe_out(self, double noise) except -1:
         """Drop the centres whose rows lose least by moving on, but none that such rows need."""
@@ -382,6 +469,10 @@ cdef inline bint gains(
         other * (other_mass * (own_mass - weight))
         < own * (own_mass * (other_mass + weight)) * (1 - 1e-12)
     )
+
+
+cdef inline double worth(bint cosine, double squared_sum, double mass) noexcept nogil:
+    return sqrt(squared_sum) if cosine else squared_sum / mass if mass > 0 else 0
 
 
 cdef object match(Engine engine, const double[:, ::1] left, const double[:, ::1] right):

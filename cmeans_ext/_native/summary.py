@@ -22,3 +22,7 @@ class Summary(NamedTuple):
 
 class OutOfRange(ValueError):
     """The rows' squares would overflow or vanish. The argument is their largest magnitude."""
+
+
+class NothingCounts(ValueError):
+    """Every row is blank or weighs nothing."""

@@ -11,8 +11,9 @@ from uuid import uuid4
 import numpy as np
 
 from cmeans_ext._data import arguments
+from cmeans_ext._fit.starts import count_scouts
 from cmeans_ext._native.engine import PooledEngine
-from cmeans_ext._native.summary import OutOfRange, Summary
+from cmeans_ext._native.summary import NothingCounts, OutOfRange, Summary
 from cmeans_ext._sharded import shard
 
 if TYPE_CHECKING:
@@ -175,7 +176,7 @@ class ShardedEngine(PooledEngine):
     def seed(self, k: int, seed: int) -> None:
         """The core seeds from samples that the shards draw: the first guides the second."""
         rng, centers = np.random.default_rng(seed), None
-        for wanted in (min(k, max(32, k // 8)), k):
+        for wanted in (count_scouts(k), k):
             part = self._rows.subset(*self._sample(max(4096, 16 * wanted), rng, centers))
             engine = part.engine(wanted)
             engine.seed(min(wanted, engine.n), arguments.draw_seed(rng))
@@ -207,7 +208,7 @@ def _pool(surveys: list[Survey]) -> Summary:
     if lost > 1 or (lost > 0 and magnitude < 2.0**-100):
         raise OutOfRange(magnitude)
     if not parts:
-        raise ValueError("X has no row with a value and a weight above 0")
+        raise NothingCounts("X has no row with a value and a weight above 0")
     weights, means, variances, lows, highs = (np.array([p[i] for p in parts]) for i in range(5))
     weight, least, most = weights.sum(0), lows.min(0), highs.max(0)
     shares = weights / np.where(weight > 0, weight, 1)

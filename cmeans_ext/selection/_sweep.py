@@ -81,7 +81,9 @@ class Sweep:
     def polish(self, k: int) -> None:
         """Search at this k as `kmeans` does."""
         self.polished.add(k)
-        plan = effort.plan(self.field.n, self.field.d, k, "breathing")._replace(patience=3)
+        plan = effort.plan(self.field.n, self.field.engine.breadth, k, "breathing")._replace(
+            patience=3
+        )
         start = settle(self.field, self.outcomes[k].centers, 0)
         self.outcomes[k] = improve(self.field, [start], "breathing", plan, None, self.rng)
 

@@ -68,6 +68,7 @@ static cmeans_status ask_everything(cmeans_engine *engine, const buffers *b)
     TRY(cmeans_two_nearest(engine, b->labels, b->values));
     TRY(cmeans_farthest(engine, &count, b->index, b->values));
     TRY(cmeans_read(engine, b->index, count, b->values));
+    TRY(cmeans_read_cells(engine, 0, &count, b->index, b->values));
     count = 50;
     TRY(cmeans_sample(engine, 1, &count, b->index, b->values));
     TRY(cmeans_get_totals(engine, b->values));
@@ -144,7 +145,7 @@ int main(void)
     for (int i = 0; i < COUNT(SHAPES); i++) {
         const int64_t n = SHAPES[i].n, d = SHAPES[i].d, k = SHAPES[i].k;
         sample s = make_sample(SHAPES[i]);
-        buffers b = {room(2 * n, sizeof(int32_t)), room(n, sizeof(int64_t)), room((n + 3 * d) * k, sizeof(double)),
+        buffers b = {room(2 * n, sizeof(int32_t)), room(n + d, sizeof(int64_t)), room((n + 3 * d) * k, sizeof(double)),
                      room(k * d, sizeof(double))};
         threads_failed += fail_in_turn(&s, &b);
         free(b.labels), free(b.index), free(b.values), free(b.start);

@@ -8,7 +8,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
-from samples import assert_same_bits, blobs
+from samples import assert_same_bits, blobs, documents
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_digits
 
@@ -60,6 +60,48 @@ def test_no_single_row_can_improve_a_searched_partition(sonar):
     leaving = D[own] * (sizes / np.maximum(sizes - 1, 1))[result.labels]
     joining = np.where(own, np.inf, D * sizes / (sizes + 1)).min(axis=1)
     assert (joining >= leaving * (1 - 1e-9)).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_no_row_of_text_gains_by_moving_to_its_runner_up(metric):
+    X, _ = documents(300, 2000, 4)
+    result = cm.kmeans(X, 6, metric=metric, random_state=0)
+    rows, labels = X.toarray(), result.labels
+    runner_up = reference.squared_distances(rows, result.centers).argsort(axis=1)[:, 1]
+    sums, sizes = np.eye(6)[labels].T @ rows, np.bincount(labels)
+
+    def worth(sums, sizes):  # J is a constant less the sum of these, or of their doubles
+        squared = (sums**2).sum(axis=1)
+        return np.sqrt(squared) if metric == "cosine" else squared / np.maximum(sizes, 1)
+
+    a, b, now = labels, runner_up, worth(sums, sizes)
+    moved = worth(sums[a] - rows, sizes[a] - 1) + worth(sums[b] + rows, sizes[b] + 1)
+    assert (moved <= now[a] + now[b] + 1e-9).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_the_default_finds_every_topic_of_a_text(metric):
+    X, topics = documents(2000, 5000, 10)
+    for seed in range(4):
+        labels = cm.kmeans(X, 10, metric=metric, random_state=seed).labels
+        assert cm.scores.accuracy(topics, labels) > 0.97, seed
+
+
+def test_the_default_parts_clusters_in_many_features():
+    X = blobs(3000, 500, 60, spread=0.4)
+    for seed in range(3):
+        assert (
+            cm.scores.accuracy(np.arange(3000) % 60, cm.kmeans(X, 60, random_state=seed).labels)
+            == 1
+        )
+
+
+def test_the_default_finds_small_clusters_in_many_features():
+    means = np.random.default_rng(0).normal(0, 3, (12, 30))
+    X = np.repeat(means, [1000] * 3 + [25] * 9, axis=0)
+    X += np.random.default_rng(1).normal(size=X.shape)
+    for seed in range(5):
+        assert finds(cm.kmeans(X, 12, random_state=seed).centers, means, 2), seed
 
 
 @pytest.mark.parametrize("init", ["random", "first", "stratified"])
@@ -126,6 +168,13 @@ def test_a_given_m_is_obeyed_and_the_warning_names_one_that_works(merging):
     better = float(re.search(r"m ?= ?(1\.\d+)", str(advice.message))[1])
     with warnings.catch_warnings(action="error"):
         assert kept_apart(X, cm.fcm(X, k, m=better, random_state=0))
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_centres_that_merge_before_max_iter_are_noticed(init):
+    X, options = load_digits().data, {"init": init, "accelerate": False, "random_state": 0}
+    with pytest.warns(cm.ClusterWarning, match="merged"):
+        assert not cm.fcm(X, 10, m=2, max_iter=8, **options).converged
 
 
 @pytest.mark.parametrize("k", [1, 16])

@@ -118,6 +118,38 @@ def test_a_stream_gives_a_sample_the_weight_of_all_its_rows(estimator, weights):
     assert_allclose(model.partial_fit(np.ones((100, 1))).cluster_centers_, [[0.25]])
 
 
+@pytest.mark.parametrize(
+    ("options", "batch", "weights", "label"),
+    [
+        ({"metric": "cosine"}, [[0, 0, 0, 0]], None, -1),
+        ({"missing": "partial"}, [[np.nan] * 4], None, -1),
+        ({}, X[:1], [0], None),
+    ],
+)
+def test_a_batch_in_which_nothing_counts_moves_nothing(estimator, options, batch, weights, label):
+    model = estimator(5, **options).partial_fit(X)
+    centers, first = model.cluster_centers_, model.labels_[0]
+    model.partial_fit(batch, sample_weight=weights)
+    assert_array_equal(model.cluster_centers_, centers)
+    assert (model.labels_.tolist(), model.inertia_) == ([label or first], 0)
+
+
+def test_a_stream_recovers_from_a_first_batch_of_one_point(estimator):
+    with pytest.warns(cm.ClusterWarning, match="1 distinct row"):
+        model = estimator(5).partial_fit(np.tile(X[0], (20, 1)))
+    for batch in np.split(X, 10):
+        model.partial_fit(batch)
+    assert cm.scores.accuracy(np.arange(3000) % 5, model.predict(X)) > 0.99
+
+
+def test_a_stream_warns_once_if_its_m_merges_centres():
+    rows = np.random.default_rng(0).normal(size=(2000, 20))
+    model = cm.FuzzyCMeans(4, m=2, random_state=0).partial_fit(rows[:4])
+    with pytest.warns(cm.ClusterWarning, match="merged since the first batch") as caught:
+        [model.partial_fit(batch) for batch in np.split(rows, 40)]
+    assert len(caught) == 1
+
+
 def test_a_stream_fixes_m_at_its_first_batch(sonar):
     rows = StandardScaler().fit_transform(sonar[0])
     model = cm.FuzzyCMeans(2, random_state=0).partial_fit(rows)
