@@ -27,7 +27,7 @@ def pass_cost(n: int, d: int, k: int) -> float:
 
 def for_a_sample(effort: Effort, n: int, d: int, k: int) -> Effort:
     """Whoever fits a sample of n rows wants speed, and each start is measured on all of them."""
-    budget = min(effort.budget, max(LEAST_BUDGET / 8, pass_cost(n, d, k) / 2))
+    budget = min(effort.budget, max(LEAST_BUDGET / 8, pass_cost(n, d, k) / 4))
     return effort._replace(starts=plan(n, d, k, None).starts, budget=budget)
 
 

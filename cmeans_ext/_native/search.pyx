@@ -1,17 +1,19 @@
-"""Leaving local optima of hard C-means: Hartigan's moves, breathing, and a genetic algorithm.
+"""Leaving local optima of hard C-means: breathing, and a genetic algorithm.
 
 Effort is counted in ``Engine.work``, never by the clock, so that a seed gives one result.
 """
 
-from libc.math cimport INFINITY, exp, isnan, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from cmeans_ext._native.engine cimport Engine
 
 import numpy as np
 
-from cmeans_ext._native.loops import converge
+# Parts of this module, since each extension of its own would add 55 kB to the wheel.
+include "trials.pxi"
+include "hartigan.pxi"
 
 # Shares of J. A trial is iterated until a step gains less than ROUGH, and polished only if it is
 # then within PROMISING of a place in the population. Solutions within SAME count as one.
@@ -34,90 +36,22 @@ cdef class Solution:
         return self.objective < other.objective
 
 
-cdef class Search:
-    """A search on the rows of ``engine``. ``population`` holds the best solutions, best first.
+cdef class Search(Polisher):
+    """``population`` holds the best solutions, best first. If ``diverse`` is set, no two of them
+    are mere variants of one another."""
 
-    ``weights`` are the rows', and ``means`` the columns', for holes. ``plain`` says that the rows
-    are dense, Euclidean and without holes. If ``diverse`` is set, no two
-    solutions are mere variants of one another.
-    """
-
-    cdef Engine engine
-    cdef int64_t k
-    cdef const double[::1] weights, means
-    cdef bint plain, settled
     cdef public bint diverse
-    cdef object max_iter
-    cdef uint64_t random
-    cdef list trail
     cdef readonly list population
-
-    cdef double[:, ::1] trial  # the centres of the next run: up to 2k
-    cdef int32_t[:, ::1] labels  # of each row's two nearest centres
-    cdef double[:, ::1] squared
-    cdef double[::1] mass, score, rank, share, row, totals
+    cdef double[::1] rank, share
     cdef int64_t[::1] heir, state
 
     def __init__(
         self, Engine engine not None, int64_t k, weights, means, bint plain, max_iter, seed
     ):
-        self.engine, self.k, self.means, self.plain = engine, k, means, plain
-        self.max_iter, self.random, self.population = max_iter, seed, []
-        self.weights = np.ones(engine.n) if weights is None else weights
-        self.trial, self.row = np.empty((k + deepest_breath(k), engine.d)), np.empty(engine.d)
-        self.labels, self.squared = np.empty((engine.n, 2), np.int32), np.empty((engine.n, 2))
-        self.mass, self.score, self.rank, self.share = np.empty((4, 2 * k))
+        super().__init__(engine, k, deepest_breath(k), weights, means, max_iter, seed)
+        self.plain, self.population = plain, []
+        self.rank, self.share = np.empty((2, 2 * k))
         self.heir, self.state = np.empty((2, 2 * k), np.int64)
-        self.totals = np.empty(k * engine.width() + 1)
-
-    cdef double uniform(self) noexcept nogil:
-        self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's
-        return (self.random >> 11) / 9007199254740992.0
-
-    cdef int64_t pick(self, int64_t count) noexcept nogil:
-        return <int64_t>(self.uniform() * count)
-
-    cdef double jitter(self, double noise) noexcept nogil:
-        return exp(noise * (self.uniform() + self.uniform() - 1)) if noise else 1
-
-    # Trials
-
-    cdef int load(self, const double[:, ::1] centers) except -1:
-        memcpy(&self.trial[0, 0], &centers[0, 0], self.k * self.engine.d * sizeof(double))
-        return 0
-
-    cdef int begin(self, int64_t count) except -1:
-        self.trail = []
-        return self.engine.start(&self.trial[0, 0], count)
-
-    cdef int rank_rows(self) except -1:
-        with nogil:
-            self.engine.find_two_nearest(&self.labels[0, 0], &self.squared[0, 0])
-        return 0
-
-    cdef int seat(self, int64_t j, int64_t i) except -1:
-        """Put trial centre j on row i."""
-        cdef int64_t f
-        self.engine.read_row(i, &self.trial[j, 0])
-        for f in range(self.engine.d):
-            if isnan(self.trial[j, f]):
-                self.trial[j, f] = self.means[f]
-        return 0
-
-    cdef double descend(self, double least_gain) except -1:
-        self.settled, steps = converge(self.engine, 0, self.max_iter, False, least_gain)
-        self.trail += steps
-        return max(self.engine.progress.objective, 0.0)
-
-    cdef double weigh_clusters(self) except -1:
-        """Fill ``mass``, and return a number that tells this partition from others."""
-        cdef int64_t width = self.engine.width(), j
-        cdef double signature = 0
-        self.engine.copy_totals(&self.totals[0])
-        for j in range(self.k):
-            self.mass[j] = self.totals[(j + 1) * width - 3]
-            signature += self.mass[j] ** 1.5
-        return signature
 
     cdef bint resembles(self, Solution new, Solution other) except -1:
         """Whether each new centre has one of the other's within a quarter of a cluster's radius."""
@@ -170,110 +104,6 @@ cdef class Search:
         self.trail += history[:len(history) - 1]  # polishing repeats the last step
         self.engine.assign()
         self.judge(self.engine.progress.objective, places)
-
-    # Hartigan
-
-    cdef inline bint may_gain(self, int64_t i) noexcept nogil:
-        """These distances are stale after the first move, so this test is a lenient one."""
-        cdef double w = self.weights[i], own = self.mass[self.labels[i, 0]]
-        return gains(w, own, self.squared[i, 0] * (own + w),
-                     self.mass[self.labels[i, 1]], self.squared[i, 1] * own)
-
-    cdef int64_t shift_rows(self) except -1:
-        """Move each row whose change of cluster lowers J once both means have followed it."""
-        cdef Engine engine = self.engine
-        cdef int64_t d = engine.d, moves = 0, i, f
-        cdef int32_t a, b
-        cdef double w
-        cdef double *mass = &self.mass[0]
-        cdef double *row = &self.row[0]
-        self.weigh_clusters()
-        self.rank_rows()
-        memcpy(&self.trial[0, 0], engine.center_values(), self.k * d * sizeof(double))
-        with nogil:
-            for i in range(engine.n):
-                a, b, w = self.labels[i, 0], self.labels[i, 1], self.weights[i]
-                if not self.may_gain(i):
-                    continue
-                engine.read_row(i, row)
-                if not gains(w, mass[a], engine.between(row, &self.trial[a, 0]),
-                             mass[b], engine.between(row, &self.trial[b, 0])):
-                    continue
-                mass[a] -= w
-                mass[b] += w
-                for f in range(d):
-                    self.trial[a, f] -= w / mass[a] * (row[f] - self.trial[a, f])
-                    self.trial[b, f] += w / mass[b] * (row[f] - self.trial[b, f])
-                moves += 1
-            if moves:
-                engine.move(&self.trial[0, 0])
-        return moves
-
-    cdef int64_t shift_by_sums(self) except -1:
-        """The same for sparse rows and for cosine, at a cost that follows a row's stored cells.
-
-        J is a constant less the sum of the clusters' ``worth``, which needs only their sums.
-        """
-        cdef Engine engine = self.engine
-        cdef int64_t d = engine.d, width = engine.width(), moves = 0, i, j, f, at, count
-        cdef int32_t a, b
-        cdef bint cosine = engine.cosine
-        cdef double w, length, with_own, with_other, left, joined
-        cdef double *mass = &self.mass[0]
-        cdef double *norm = &self.score[0]  # of each cluster's sum, squared
-        cdef double *row = &self.row[0]
-        cdef double *sums = &self.totals[0]
-        cdef int64_t[::1] columns = np.empty(d, np.int64)
-        self.weigh_clusters()
-        self.rank_rows()
-        for j in range(self.k):
-            norm[j] = 0
-            for f in range(d):
-                norm[j] += sums[j * width + f] * sums[j * width + f]
-        with nogil:
-            for i in range(engine.n):
-                a, b, w = self.labels[i, 0], self.labels[i, 1], self.weights[i]
-                if not (w > 0 and mass[a] > w * (1 + 1e-6)) or (  # lenient, as above
-                    self.squared[i, 1] - self.squared[i, 0]
-                    > 1.5 * w * (1 / sqrt(norm[a]) + 1 / sqrt(norm[b]))
-                    if cosine else not self.may_gain(i)
-                ):
-                    continue
-                count = engine.read_cells(i, &columns[0], row)
-                length = with_own = with_other = 0
-                for at in range(count):
-                    length += row[at] * row[at]
-                    with_own += row[at] * sums[a * width + columns[at]]
-                    with_other += row[at] * sums[b * width + columns[at]]
-                left = max(norm[a] + w * (w * length - 2 * with_own), 0.0)
-                joined = max(norm[b] + w * (w * length + 2 * with_other), 0.0)
-                if not worth(cosine, left, mass[a] - w) + worth(cosine, joined, mass[b] + w) > (
-                    worth(cosine, norm[a], mass[a]) + worth(cosine, norm[b], mass[b])
-                ) * (1 + 1e-13):
-                    continue
-                mass[a], mass[b], norm[a], norm[b] = mass[a] - w, mass[b] + w, left, joined
-                for at in range(count):
-                    sums[a * width + columns[at]] -= w * row[at]
-                    sums[b * width + columns[at]] += w * row[at]
-                moves += 1
-            if moves:
-                memcpy(&self.trial[0, 0], engine.center_values(), self.k * d * sizeof(double))
-                for j in range(self.k):
-                    for f in range(d if norm[j] > 0 else 0):
-                        self.trial[j, f] = sums[j * width + f] / mass[j]
-                engine.move(&self.trial[0, 0])
-        return moves
-
-    cdef double polish(self) except -1:
-        """Converge, then alternate Hartigan's moves and convergence while that pays. Returns J."""
-        cdef double objective = self.descend(0), before = INFINITY
-        # On many rows, each round costs a full pass and the later ones gain next to nothing.
-        cdef double least_gain = 1e-6 if self.engine.n * self.k < 1_000_000 else 5e-4
-        while not self.engine.holes and self.k > 1 and objective < before * (1 - least_gain):
-            before = objective
-            if self.shift_rows() if self.plain else self.shift_by_sums():
-                objective = self.descend(0)
-        return objective
 
     # Breathing
 
@@ -460,19 +290,6 @@ cdef int64_t least(const double *values, int64_t count) noexcept nogil:
         if values[j] < values[best] or values[best] == INFINITY:
             best = j
     return best
-
-
-cdef inline bint gains(
-    double weight, double own_mass, double own, double other_mass, double other
-) noexcept nogil:
-    return weight > 0 and own_mass > weight * (1 + 1e-6) and (
-        other * (other_mass * (own_mass - weight))
-        < own * (own_mass * (other_mass + weight)) * (1 - 1e-12)
-    )
-
-
-cdef inline double worth(bint cosine, double squared_sum, double mass) noexcept nogil:
-    return sqrt(squared_sum) if cosine else squared_sum / mass if mass > 0 else 0
 
 
 cdef object match(Engine engine, const double[:, ::1] left, const double[:, ::1] right):
