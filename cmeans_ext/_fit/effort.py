@@ -31,6 +31,11 @@ def for_a_sample(effort: Effort, n: int, d: int, k: int) -> Effort:
     return effort._replace(starts=plan(n, d, k, None).starts, budget=budget)
 
 
+def for_a_stream(effort: Effort, n: int, k: int) -> Effort:
+    """Later batches undo a long search of the first, the more so if it has few rows a centre."""
+    return effort._replace(budget=min(effort.budget, MODEST_BUDGET if n > 16 * k else LEAST_BUDGET))
+
+
 def for_a_correction(effort: Effort, n: int, d: int) -> Effort:
     """For a sample that is corrected cell by cell, which leaves the noise of the cells' borders.
 

@@ -69,7 +69,7 @@ class Fit:
     def solve(
         self, X: Data, sample_weight: Data, reading: Reading, verbose: bool, stream: bool = False
     ) -> Result:
-        """The start of a ``stream`` is searched only briefly: later batches undo a long search."""
+        """``stream`` says that ``X`` is only the first of many batches."""
         size = self.max_samples
         with Problem.open(X, self.k, sample_weight, *reading, survey=size is None) as whole:
             if size is not None and size < whole.n:
@@ -93,7 +93,7 @@ class Fit:
             return plan
         if problem is not whole:
             plan = effort.for_a_sample(plan, whole.n, whole.engine.breadth, self.k)
-        return plan._replace(budget=min(plan.budget, effort.MODEST_BUDGET)) if stream else plan
+        return effort.for_a_stream(plan, problem.n, self.k) if stream else plan
 
     def _solve(
         self, whole: Problem, problem: Problem, plan: effort.Effort, verbose: bool
