@@ -63,7 +63,12 @@ def stream(make: Callable, X: np.ndarray, k: int, passes: float) -> Callable[[],
 
 
 def race(
-    bench: Bench, title: str, case: str, field: dict[str, Contestant], ladder: dict[str, Contestant]
+    bench: Bench,
+    title: str,
+    case: str,
+    field: dict[str, Contestant],
+    ladder: dict[str, Contestant],
+    also: dict[str, Contestant] | None = None,
 ) -> None:
     def judge(found: ours.Fit | np.ndarray) -> float:
         judged = races.judge_objective(made(case)[0], found)
@@ -80,7 +85,8 @@ def race(
         note = f"{setting}: {verdict(f'J {gap:+.2%}', gap <= 0)}"
         if not gap > 0:
             break
-    bench.report(case, timing, timings, 2, note=note)
+    others = {name: bench.time(other, budget=0.3) for name, other in (also or {}).items()}
+    bench.report(case, timing, timings, 2, note=note, also=others)
 
 
 def run(bench: Bench) -> None:
@@ -103,7 +109,8 @@ def run(bench: Bench) -> None:
             )
             for setting in settings
         }
-        race(bench, title, name, {"faiss": partial(faiss_default, X, k)}, ladder)
+        plain = {"with no other option": ladder[f"max_samples={size}"]}
+        race(bench, title, name, {"faiss": partial(faiss_default, X, k)}, ladder, plain)
 
     for title, theirs, least in (
         ("MiniBatchKMeans.partial_fit on the same stream", partial(stream, minibatch, passes=1), 1),
