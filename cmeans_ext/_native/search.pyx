@@ -203,16 +203,21 @@ cdef class Search(Polisher):
         """Breathing k-means (Fritzke 2020), with random choices so that it outlasts a failure.
 
         Ends after ``patience`` breaths in a row without a gain, or when the work passes ``budget``.
+        Large gains earn more, up to thrice that.
         """
         cdef int64_t depth = deepest_breath(self.k), failures = 0
-        cdef double noise = 0, limit = self.engine.work + budget
+        cdef double before, noise = 0, limit = self.engine.work + budget
+        cdef double utmost = limit + 2 * budget
         while failures < patience and self.goes_on(limit):
             stuck = self.diverse and failures > 3  # a runner-up may be nearer to a better one
             self.load(self.tournament() if stuck else self.population[0].centers)
             self.breathe_in(depth, noise)
             self.descend(4 * ROUGH)
             self.breathe_out(noise / 3)
+            before = self.population[0].objective
             if self.judge(self.descend(ROUGH), places):
+                if self.population[0].objective < before * (1 - PROMISING):
+                    limit = min(max(limit, self.engine.work + budget / 2), utmost)
                 failures = 0
                 continue
             failures += 1
