@@ -73,7 +73,7 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         """Take in one batch of a stream.
 
         The first batch is fitted in full, and fixes the scaling and m. Each later one moves every
-        centre to the mean of all the rows that it has had, and never renumbers the centres.
+        centre to a running mean of the rows that it has had, and never renumbers the centres.
         ``labels_`` and ``inertia_`` describe the latest batch.
         """
         if not self.__sklearn_is_fitted__():

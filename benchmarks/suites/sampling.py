@@ -85,8 +85,11 @@ def race(
         note = f"{setting}: {verdict(f'J {gap:+.2%}', gap <= 0)}"
         if not gap > 0:
             break
-    others = {name: bench.time(other, budget=0.3) for name, other in (also or {}).items()}
-    bench.report(case, timing, timings, 2, note=note, also=others)
+    for setting, contestant in (also or {}).items():
+        other = bench.time(contestant, judge=judge, budget=0.3)
+        ratio = min(map(bench.seconds, timings.values())) / bench.seconds(other)
+        note += f"; {setting}: {ratio:.2f}x, J {(other.value or np.nan) / goal - 1:+.2%}"
+    bench.report(case, timing, timings, 2, note=note)
 
 
 def run(bench: Bench) -> None:

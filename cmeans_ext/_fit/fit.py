@@ -72,6 +72,8 @@ class Fit:
         """``stream`` says that ``X`` is only the first of many batches."""
         size = self.max_samples
         with Problem.open(X, self.k, sample_weight, *reading, survey=size is None) as whole:
+            if stream and self.fuzziness is not None:
+                self.fuzziness.expect_more_than(whole.n)
             if size is not None and size < whole.n:
                 problem = sample.draw(whole, size, self.fuzziness is None, self.rng)
             elif size is not None:

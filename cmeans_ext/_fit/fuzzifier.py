@@ -53,24 +53,34 @@ def rounded_down(m: float) -> float:
     return max(LEAST, math.floor(m * 100 + 1e-9) / 100)
 
 
-def choose(problem: Problem, centers: Floats, most: float = USUAL, within: float = 1.15) -> Choice:
+def margin_for_a_stream(n: int, k: int) -> float:
+    """How many times too high m - 1 may come out when only a first batch of n rows is seen.
+
+    A centre with few rows leans towards each of them, and so stays apart at a higher m.
+    """
+    return 1 + max(0, 8 * k / n - 1 / 8)
+
+
+def choose(
+    problem: Problem, centers: Floats, most: float = USUAL, within: float = 1.15, margin: float = 1
+) -> Choice:
     """The largest m up to ``most`` that works from about these hard centres.
 
-    m - 1 is found to a factor of ``within``.
+    m - 1 is found to a factor of ``within``, and must still work at ``margin`` times its size.
     """
     engine = problem.engine
     engine.m = 1
     engine.set_centers(centers)
     converge(engine, least_gain=1e-5)
     hard = engine.centers
-    if _keeps_apart(problem, hard, most, APART):
+    if _keeps_apart(problem, hard, 1 + margin * (most - 1), APART):
         return Choice(most, True)
     low, high, works = LEAST, most, False
     while (high - 1) > within * (low - 1):  # bisect the logarithm of m - 1
         middle = rounded_down(1 + math.sqrt((low - 1) * (high - 1)))
         if middle <= low:
             break
-        if _keeps_apart(problem, hard, middle, SAFELY_APART):
+        if _keeps_apart(problem, hard, 1 + margin * (middle - 1), SAFELY_APART):
             low, works = middle, True
         else:
             high = middle

@@ -28,6 +28,11 @@ class Fuzziness:
         self.warning: str | None = None
         self._k, self._rng = k, rng
         self._can_part = k > 1
+        self._margin = 1.0
+
+    def expect_more_than(self, n: int) -> None:
+        """The rows at hand are the first of a stream, and m must work for the rest too."""
+        self._margin = fuzzifier.margin_for_a_stream(n, self._k)
 
     def count_rows(self, problem: Problem) -> int:
         """The distinct rows, up to k. With fewer, centres coincide whatever m is."""
@@ -37,7 +42,7 @@ class Fuzziness:
 
     def settle(self, problem: Problem, hard: Floats | None) -> None:
         if self.auto and self._can_part:
-            self._adopt(fuzzifier.choose(*self._trial(problem, hard)))
+            self._adopt(fuzzifier.choose(*self._trial(problem, hard), margin=self._margin))
 
     def accepts(self, problem: Problem, outcome: Outcome, hard: Floats | None) -> bool:
         """False asks for another run, at a lower m. An m that the user gave gets a warning."""

@@ -17,6 +17,10 @@ from cmeans_ext._native.summary import NothingCounts
 if TYPE_CHECKING:
     from cmeans_ext._types import Data, Floats, Indices, Labels
 
+# Rows that were shared out by centres still on their way would hold those centres back for good.
+# Such a batch keeps this much of its weight, so that the early ones fade.
+STALE_SHARE = 1 / 3
+
 
 class Batch(NamedTuple):
     """The new model and the weight behind its centres, and the batch's labels and J at them."""
@@ -56,11 +60,20 @@ def take_batch(model: Model, masses: Floats, X: Data, sample_weight: Data) -> Ba
         if np.count_nonzero(masses) < masses.size:
             _seat_idle_centers(problem, np.flatnonzero(~masses.any(axis=1)))
         engine.m = model.m or 1
-        masses = absorb(engine, masses)
+        weights = absorb(engine, masses)
+        masses = masses + weights * (1 if _still_hold(engine, weights) else STALE_SHARE)
         moved = Model._blank(problem, space.from_engine(engine.centers), model.m)
         objective = space.objective(engine.objective())
         engine.m = 1
         return Batch(moved, masses, engine.labels(), objective)
+
+
+def _still_hold(engine: Engine, weights: Floats) -> bool:
+    """Whether the centres, having moved, share the batch out as they did before."""
+    if engine.m > 1:
+        return engine.k == 1
+    change = cell_weights(engine, engine.totals()) - weights
+    return bool(abs(change).max() <= 1e-12 * weights.max())
 
 
 def _seat_idle_centers(problem: Problem, idle: Indices) -> None:
@@ -80,4 +93,4 @@ def _seat_idle_centers(problem: Problem, idle: Indices) -> None:
 def have_merged(model: Model, first: Floats) -> bool:
     """Whether two centres have lost most of the distance that they had after the first batch."""
     now, before = (model.with_centers(c).scaled_centers for c in (model.centers, first))
-    return apart(Engine(now), now, before) <= APART
+    return apart(Engine(now), now, before) <= APART / 2  # a few rows set their centres wide

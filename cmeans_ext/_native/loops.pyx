@@ -271,16 +271,15 @@ cdef inline void pull(
 
 
 def absorb(Engine engine not None, masses):
-    """One mini-batch: each centre becomes the mean of its rows here and of all that it had before.
+    """One mini-batch: each centre becomes the mean of its rows here and of itself, at its mass.
 
-    Takes the ``cell_weights`` of all earlier batches, and returns them with this one's added.
+    ``masses`` are like ``cell_weights``. Returns those of this batch.
     """
     cdef int64_t d = engine.d, j, f
     totals = engine.totals()
     weights = cell_weights(engine, totals)
-    masses = masses + weights
     cdef const double[::1] sums = totals
-    cdef const double[:, ::1] weight = weights, mass = masses
+    cdef const double[:, ::1] weight = weights, mass = masses + weights
     cdef double[:, ::1] centers = engine.centers
     cdef const double *cells
     for j in range(engine.count()):
@@ -291,4 +290,4 @@ def absorb(Engine engine not None, masses):
         for f in range(d):
             pull(&centers[j, f], cells + f, 1, weight[j, min(f, weight.shape[1] - 1)], mass[j, f])
     engine.move(&centers[0, 0])
-    return masses
+    return weights

@@ -9,7 +9,9 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from samples import blobs, column
+from scipy.spatial.distance import pdist
 from sklearn import cluster
+from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -90,6 +92,41 @@ def test_a_stream_comes_close_to_the_whole_fit(estimator, options):
     assert cm.scores.accuracy(whole.labels_, model.predict(X)) > 0.99
     if "scale" not in options:
         assert -model.score(X) < 1.005 * whole.inertia_
+
+
+def test_a_stream_of_separate_clusters_ends_at_their_exact_means():
+    rng = np.random.default_rng(0)
+    labels, weights = np.arange(3000) % 3, rng.random(3000)
+    rows = rng.normal(size=(3000, 4)) + 50 * labels[:, None]
+    model = cm.KMeans(3, random_state=0)
+    for batch in np.split(np.arange(3000), 30):
+        model.partial_fit(rows[batch], sample_weight=weights[batch])
+    means = [np.average(rows, 0, weights * (labels == j)) for j in range(3)]
+    assert_allclose(model.cluster_centers_, means, atol=1e-10)
+
+
+def test_a_stream_outgrows_a_poor_start_sooner_than_plain_running_means():
+    rows = np.random.default_rng(0).random((20_000, 1))
+    model = cm.KMeans(4, random_state=0).partial_fit(rows[:100] / 4)
+    counts = np.bincount(model.labels_)
+    sums = counts * model.cluster_centers_[:, 0]
+    for batch in np.split(rows, 100):
+        model.partial_fit(batch)
+        labels = abs(batch - sums / counts).argmin(axis=1)
+        sums += np.bincount(labels, batch[:, 0], 4)
+        counts += np.bincount(labels, minlength=4)
+    best = np.arange(1, 8, 2) / 8
+    assert np.all(abs(model.cluster_centers_[:, 0] - best) < 0.8 * abs(sums / counts - best))
+
+
+@pytest.mark.parametrize("size", [32, 100])
+def test_small_batches_get_an_m_that_keeps_the_centres_apart(size):
+    rows = np.random.default_rng(0).permutation(np.tile(load_digits().data, (5, 1)))
+    model = cm.FuzzyCMeans(10, random_state=0)
+    for batch in np.array_split(rows, len(rows) // size):
+        model.partial_fit(batch)
+    hard = cm.kmeans(rows, 10, random_state=0).centers
+    assert pdist(model.cluster_centers_).min() > 0.4 * pdist(hard).min()
 
 
 def test_a_stream_never_renumbers(estimator):
