@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, Namespace
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cmeans_ext as cm
-from cmeans_ext._extras import require
 from cmeans_ext.cli import inputs, options
 from cmeans_ext.cli.choose import choose
 from cmeans_ext.cli.console import UsageError, at_least
@@ -64,25 +62,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--linkage", choices=LINKAGES, help="for hierarchical (default: ward)")
     add("--p", type=float, help="the power of --metric minkowski (default: 2)")
     options.add_choice(add)
-    add("--scheduler", metavar="ADDRESS", help="a running Dask cluster, for a folder of Parquet")
+    options.add_scheduler(add)
     add = options.add_output(parser, table=True)
     add("--save-model", metavar="M.json", type=Path, help="the model, for cmeans predict")
 
 
 def run(args: Namespace) -> None:
     _check_usage(args)
-    with _cluster(args.scheduler):
+    with inputs.cluster(args):
         _run(args)
-
-
-def _cluster(address: str | None) -> AbstractContextManager[object]:
-    """Without an address, Dask works on threads of this process."""
-    if address is None:
-        return nullcontext()
-    with require("dask"):
-        from distributed import Client
-    client: AbstractContextManager[object] = Client(address, timeout=10)
-    return client
 
 
 def _run(args: Namespace) -> None:
@@ -135,8 +123,6 @@ def _check_usage(args: Namespace) -> None:
         raise UsageError("--p goes with --metric minkowski")
     if args.k and args.max_samples and args.max_samples < args.k:
         raise UsageError(f"--max-samples {args.max_samples} is fewer than -k {args.k}")
-    if args.scheduler and not Path(args.file).is_dir():
-        raise UsageError("--scheduler goes with a folder of Parquet files")
     if method == "hierarchical" and args.weight:
         raise UsageError("a tree takes no --weight")
     if args.save_model and method == "hierarchical":

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
 
+from cmeans_ext._extras import require
 from cmeans_ext.cli.console import UsageError, say, tell
 from cmeans_ext.cli.outputs import targets
 from cmeans_ext.cli.paths import check_paths
@@ -22,6 +24,18 @@ from cmeans_ext.tables import (
 )
 
 _MOST_CELLS_TO_TRANSPOSE = 100_000_000
+
+
+def cluster(args: Namespace) -> AbstractContextManager[object]:
+    """Without --scheduler, Dask works on threads of this process."""
+    if args.scheduler is None:
+        return nullcontext()
+    if not Path(args.file).is_dir():
+        raise UsageError("--scheduler goes with a folder of Parquet files")
+    with require("dask"):
+        from distributed import Client
+    client: AbstractContextManager[object] = Client(args.scheduler, timeout=10)
+    return client
 
 
 def open_table(args: Namespace) -> Table:

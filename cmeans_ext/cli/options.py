@@ -71,6 +71,10 @@ def add_choice(add: Callable[..., Any]) -> None:
     add("--criterion", metavar="NAME", choices=CRITERIA, help="chooses k: " + ", ".join(CRITERIA))
 
 
+def add_scheduler(add: Callable[..., Any]) -> None:
+    add("--scheduler", metavar="ADDRESS", help="a running Dask cluster, for a folder of Parquet")
+
+
 def add_output(parser: argparse.ArgumentParser, *, table: bool) -> Callable[..., Any]:
     """Add the options on output. Returns the way to add more to their group."""
     add = parser.add_argument_group("output").add_argument

@@ -19,11 +19,17 @@ from cmeans_ext.tables import Dataset, Table, counted, listed, name_key
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="M.json", help="from cmeans fit --save-model")
     options.add_table(parser, to_fit=False)
+    options.add_scheduler(parser.add_argument)
     options.add_output(parser, table=True)
     parser.usage = "%(prog)s M.json FILE [options]"
 
 
 def run(args: Namespace) -> None:
+    with inputs.cluster(args):
+        _run(args)
+
+
+def _run(args: Namespace) -> None:
     model = cm.load(args.model)
     data = _matched(args, inputs.open_table(args), model)
     reading = inputs.announce(args, data)

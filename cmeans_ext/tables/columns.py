@@ -17,6 +17,7 @@ from cmeans_ext.tables.identifiers import is_named_as_id, kind_of_id
 from cmeans_ext.tables.numbers import is_blank
 from cmeans_ext.tables.parse import parse_columns
 from cmeans_ext.tables.table import Table, distinct_names, listed
+from cmeans_ext.tables.vectors import element_names
 
 _OUR_COLUMN = re.compile(r"(cluster|distance|membership_\d+)(_\d+)?")
 _CLASS_NAME = re.compile(r"class|label|target|species|cluster|category|类别", re.I)
@@ -79,7 +80,9 @@ def choose_columns(
     if not numbers.width:
         raise ValueError(
             f"{table.name} has no column of numbers to cluster. Set aside: "
-            f"{data.describe_set_aside()}. See --columns, --separator and --header"
+            f"{data.describe_set_aside()}. See --columns"
+            + ", --separator and --header"
+            * table.is_text
         )
     _refuse_infinity(table, numbers)
     data.X = table.matrix(numbers)
@@ -110,6 +113,9 @@ def resolve(table: Table, words: Sequence[str]) -> list[str]:
     def expand(word: str) -> list[str]:
         if (one := place(word)) is not None:
             return [names[one]]
+        if word in table.vectors:
+            elements = set(element_names(word, table.vectors[word]))
+            return [n for n, old in zip(names, table.header or (), strict=True) if old in elements]
         if "," in word:
             return [name for part in word.split(",") for name in expand(part.strip())]
         for dash in re.finditer("[-:]", word):
@@ -134,6 +140,8 @@ def _find_features(table: Table, aside: dict[str, str]) -> pl.DataFrame:
     if "membership_1" in columns or columns[-2:] == ["cluster", "distance"]:
         for name in filter(_OUR_COLUMN.fullmatch, columns):
             aside.setdefault(name, "an earlier result")
+    for name, reason in table.set_aside.items():
+        aside.setdefault(name, reason)
     for column in table.cells:
         if column.name not in aside and is_named_as_id(column.name, column):
             aside[column.name] = "an ID"

@@ -41,7 +41,12 @@ class MappedTable(Table):
 
 
 def open_array(name: str) -> Table:
-    array: NDArray[Any] = np.lib.format.open_memmap(name, mode="r")
+    try:
+        array: NDArray[Any] = np.lib.format.open_memmap(name, mode="r")
+    except ValueError as error:
+        if "greater than file size" in str(error):
+            raise ValueError("it is cut short, with fewer rows than its header says") from None
+        raise
     if array.dtype.names and array.ndim == 1:
         cells = pl.DataFrame(np.asarray(array))
         return Table(name, cells, cells.columns)

@@ -9,6 +9,7 @@ import polars as pl
 
 from cmeans_ext.tables.numbers import BLANKS, TextColumn, shows_decimals
 from cmeans_ext.tables.table import Table, any_by_column, stacked
+from cmeans_ext.tables.vectors import holds_lists
 
 _SAMPLE_ROWS = 2000
 
@@ -22,12 +23,14 @@ def parse_columns(table: Table, names: Sequence[str]) -> tuple[pl.DataFrame, dic
     others: dict[str, str] = {}
     texts: list[pl.Series] = []
     for column in map(table.cells.get_column, names):
-        if column.null_count() == table.n_rows:
+        if column.null_count() == len(column):
             others[column.name] = "empty"
         elif column.dtype.is_numeric():
             columns[column.name] = _without_codes(column, table)
         elif column.dtype == pl.String:
             texts.append(column)
+        elif holds_lists(column):
+            others[column.name] = "lists of unequal lengths"
         else:
             others[column.name] = "dates" if column.dtype.is_temporal() else "not numbers"
 

@@ -19,6 +19,7 @@ from cmeans_ext.tables.numbers import Marks
 from cmeans_ext.tables.on_disk import open_array
 from cmeans_ext.tables.table import Table, check_width, distinct_names
 from cmeans_ext.tables.text import read_grid
+from cmeans_ext.tables.vectors import find_vectors, spread
 from cmeans_ext.tables.workbook import read_sheet
 
 MAX_TEXT_BYTES = 2_000_000_000
@@ -97,10 +98,11 @@ def _read_bytes(file: str, name: str) -> bytes:
 
 
 def _typed(name: str, cells: pl.DataFrame) -> Table:
-    check_width(name, cells.width)
-    header = cells.columns
+    vectors = find_vectors(cells)
+    check_width(name, cells.width + sum(vectors.values()) - len(vectors))
+    cells, header = spread(cells, vectors)
     cells.columns = distinct_names(header)
-    return Table(name, cells, header)
+    return Table(name, cells, header, vectors=vectors)
 
 
 def _read_parquet(name: str) -> Table:

@@ -38,6 +38,10 @@ class Table:
     """The file has no types: numbers are text like any other cell."""
     missing_codes: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     """Ranges of values that the file itself declares to stand for no value."""
+    vectors: dict[str, int] = field(default_factory=dict)
+    """The file's columns of vectors, with their lengths. ``cells`` has each element as a column."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """Columns that are features only on request, whatever they hold, each with the reason."""
     notes: list[str] = field(default_factory=list)
     """What the reader decided that the user should know."""
 

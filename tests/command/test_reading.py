@@ -311,6 +311,12 @@ def test_npy_is_mapped(tmp_path):
     assert X.shape == (8, 2)
 
 
+def test_npy_that_is_cut_short(tmp_path, load):
+    np.save(tmp_path / "whole.npy", VALUES)
+    with pytest.raises(ValueError, match="cut short"):
+        load((tmp_path / "whole.npy").read_bytes()[:-8], "t.npy")
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "sav", "parquet", "npy", "csv.gz"])
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04 not what it says"])
 def test_damaged_files(load, suffix, content):
