@@ -55,7 +55,7 @@ class _CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def _fit(self, X: Data, sample_weight: Data, stream: bool) -> Self:
         options = self.init, self.n_init, self.search, self.max_samples, self.random_state
         fit = Fit(X, self.n_clusters, *self._method(), *options)
-        fit.weighs = True
+        fit.weighs, fit.stacklevel = True, fit.stacklevel + 1
         reading = self.metric, self.scale, self.missing, self.n_threads
         result = fit.solve(X, sample_weight, reading, self.verbose, stream)
         self._masses, self._batches = fit.masses, 1

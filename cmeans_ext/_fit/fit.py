@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from functools import partial
 from typing import TYPE_CHECKING
@@ -33,6 +34,8 @@ class Fit:
     #: Whether ``solve`` should leave the weight behind each centre in ``masses``.
     weighs = False
     masses: Floats
+    #: From a warning to the user's call.
+    stacklevel = 5
 
     def __init__(
         self,
@@ -48,7 +51,6 @@ class Fit:
     ) -> None:
         self.k = arguments.count("n_clusters", n_clusters)
         self.rng = arguments.generator(random_state)
-        self.fuzziness = None if isinstance(m, Hard) else Fuzziness(m, self.k, self.rng)
         self.start = starts.choose(init, X)
         greedy = self.start is starts.greedy
         max_iter = arguments.optional_count("max_iter", stop.max_iter)
@@ -57,8 +59,10 @@ class Fit:
         self.sort = isinstance(init, str) or callable(init)
         auto = isinstance(n_init, str) and n_init == "auto"
         self.n_init = None if auto else arguments.count("n_init", n_init, ', or "auto"')
-        if not self.sort or init == "first":
+        fixed = not self.sort or init == "first"
+        if fixed:
             self.n_init = 1  # more starts would all be the same
+        self.fuzziness = None if isinstance(m, Hard) else Fuzziness(m, self.k, self.rng, fixed)
         self.method = arguments.one_of("search", method, search.SEARCHES)
         if self.method == "auto":
             self.method = "breathing" if greedy and self.k > 1 else None
@@ -83,6 +87,8 @@ class Fit:
             else:
                 problem = whole = whole.without_repeats()
             result = self._solve(whole, problem, self._plan(whole, problem, stream), verbose)
+            if problem is not whole and result.objective == math.inf:
+                whole.survey()  # which refuses a fill value that the sample missed
             if self.weighs:
                 self.masses = masses_of(problem, result)
                 if problem.rows.weights is None:  # otherwise a sample's stand for all the rows
@@ -192,4 +198,4 @@ class Fit:
                 f"n_clusters={self.k}, so some clusters are empty or the same"
             )
         if warning:
-            warnings.warn(warning, arguments.ClusterWarning, stacklevel=5)
+            warnings.warn(warning, arguments.ClusterWarning, stacklevel=self.stacklevel)

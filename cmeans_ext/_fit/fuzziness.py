@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cmeans_ext._data import arguments
 from cmeans_ext._fit import effort, fuzzifier, search, starts
 from cmeans_ext._fit.fuzzifier import APART, LEAST, USUAL, Choice
@@ -12,21 +14,22 @@ from cmeans_ext._fit.runs import Outcome, Stop, run
 from cmeans_ext._native.loops import apart
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from cmeans_ext._data.problem import Problem
     from cmeans_ext._types import Floats, Fuzzifier
 
 
 class Fuzziness:
-    """``hard``, where a method takes it, is the hard solution that the fuzzy run starts from."""
+    """``hard``, where a method takes it, is the hard solution that the fuzzy run starts from.
 
-    def __init__(self, m: Fuzzifier, k: int, rng: np.random.Generator) -> None:
+    From a ``fixed`` start, m follows neither the seed nor how the rows are stored.
+    """
+
+    def __init__(self, m: Fuzzifier, k: int, rng: np.random.Generator, fixed: bool = False) -> None:
         self.auto = isinstance(m, str) and m == "auto"
         self.m = USUAL if self.auto else arguments.fuzzifier(m)
         self.reason = Choice(USUAL, True).reason if self.auto else f"m={self.m:g} was given"
         self.warning: str | None = None
-        self._k, self._rng = k, rng
+        self._k, self._rng, self._fixed = k, rng, fixed
         self._can_part = k > 1
         self._margin = 1.0
 
@@ -79,6 +82,9 @@ class Fuzziness:
         if hard is not None:
             problem.engine.set_centers(hard)
             return problem.sample(size, rng), hard
+        if self._fixed:
+            rng = np.random.default_rng(0)
+            problem = starts.plain_sample(problem, k, 8 * size, rng)
         trial = starts.scouted_sample(problem, k, size, rng)
         trial.engine.m = 1
         starts.greedy(trial, k, rng)

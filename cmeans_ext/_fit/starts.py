@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cmeans_ext._data import arguments, matrix
+from cmeans_ext._native.summary import NothingCounts
 
 if TYPE_CHECKING:
     from cmeans_ext._data.problem import Problem
@@ -57,6 +59,18 @@ def scouted_sample(problem: Problem, k: int, size: int, rng: np.random.Generator
         greedy(plain, scouts, rng)
         problem.engine.set_centers(plain.engine.centers)
     return problem.sample(size, rng)
+
+
+def plain_sample(problem: Problem, k: int, size: int, rng: np.random.Generator) -> Problem:
+    """Rows drawn by weight alone, and so the same ones however the rows are stored."""
+    if problem.n <= 2 * size:
+        return problem.sample(size, rng)
+    drawn = _draw(problem, np.zeros(size), np.ones(size), rng)
+    index, counts = np.unique(drawn, return_counts=True)
+    with suppress(NothingCounts):
+        if count_distinct(part := problem.subset(index, counts.astype(np.float64)), k) == k:
+            return part
+    return problem
 
 
 def _random(problem: Problem, k: int, rng: np.random.Generator) -> None:

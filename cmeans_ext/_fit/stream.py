@@ -15,7 +15,7 @@ from cmeans_ext._native.loops import absorb, apart, cell_weights
 from cmeans_ext._native.summary import NothingCounts
 
 if TYPE_CHECKING:
-    from cmeans_ext._types import Data, Floats, Indices, Labels
+    from cmeans_ext._types import Data, Flags, Floats, Labels
 
 # Rows that were shared out by centres still on their way would hold those centres back for good.
 # Such a batch keeps this much of its weight, so that the early ones fade.
@@ -54,18 +54,29 @@ def take_batch(model: Model, masses: Floats, X: Data, sample_weight: Data) -> Ba
         return Batch(model, masses, model.predict(X), 0.0)
     with problem:
         engine, space = problem.engine, problem.space
-        engine.set_centers(space.to_engine(model.centers))
-        if masses.shape not in ((engine.k, 1), (engine.k, engine.d)):
+        centers = space.to_engine(model.centers)
+        if masses.shape not in ((len(centers), 1), centers.shape):
             raise ValueError("the centres no longer have the shape that was fitted; call fit again")
-        if np.count_nonzero(masses) < masses.size:
-            _seat_idle_centers(problem, np.flatnonzero(~masses.any(axis=1)))
-        engine.m = model.m or 1
-        weights = absorb(engine, masses)
-        masses = masses + weights * (1 if _still_hold(engine, weights) else STALE_SHARE)
+        if np.count_nonzero(masses) == masses.size:
+            masses = _step(engine, model.m, centers, masses)
+        else:  # a centre that stays idle must not take rows from the one that it stands on
+            centers, busy = _seat_idle_centers(problem, centers, masses.sum(axis=1) > 0)
+            stepped = _step(engine, model.m, centers[busy], masses[busy])
+            masses = np.zeros((len(centers), stepped.shape[1]))
+            centers[busy], masses[busy] = engine.centers, stepped
+            engine.set_centers(centers)
         moved = Model._blank(problem, space.from_engine(engine.centers), model.m)
         objective = space.objective(engine.objective())
         engine.m = 1
         return Batch(moved, masses, engine.labels(), objective)
+
+
+def _step(engine: Engine, m: float | None, centers: Floats, masses: Floats) -> Floats:
+    """Move the centres by the engine's rows, and return their new masses."""
+    engine.set_centers(centers)
+    engine.m = m or 1
+    weights = absorb(engine, masses)
+    return masses + weights * (1 if _still_hold(engine, weights) else STALE_SHARE)
 
 
 def _still_hold(engine: Engine, weights: Floats) -> bool:
@@ -76,18 +87,23 @@ def _still_hold(engine: Engine, weights: Floats) -> bool:
     return bool(abs(change).max() <= 1e-12 * weights.max())
 
 
-def _seat_idle_centers(problem: Problem, idle: Indices) -> None:
+def _seat_idle_centers(problem: Problem, centers: Floats, busy: Flags) -> tuple[Floats, Flags]:
     """Centres that have had no row go, one by one, to the row that is then farthest from any."""
-    if len(idle) == 0:
-        return
-    centers = problem.engine.centers
+    centers = centers.copy()
+    if busy.all():
+        return centers, busy
+    problem.engine.set_centers(centers)
     field = problem.sample(max(2048, 16 * len(centers)), np.random.default_rng(0))
     field.engine.set_centers(centers)
-    for j in idle:
-        if len(row := field.engine.farthest(1)[0]):
-            centers[j] = field.fill(field.engine.read(row))[0]
-            field.engine.move_centers(centers)
-    problem.engine.set_centers(centers)
+    rounding = 16 * np.finfo(field.engine.table_dtype).eps
+    for j in np.flatnonzero(~busy):
+        index, squared = field.engine.farthest(1)
+        row = field.fill(field.engine.read(index))
+        if not len(index) or squared[0] <= np.square(rounding * row).sum():
+            break
+        centers[j], busy[j] = row[0], True
+        field.engine.move_centers(centers)
+    return centers, busy
 
 
 def have_merged(model: Model, first: Floats) -> bool:

@@ -211,6 +211,13 @@ def test_max_samples_counts_a_far_row_that_it_did_not_draw(size):
     assert_array_equal(result.labels, result.predict(X))
 
 
+def test_max_samples_refuses_a_fill_value_that_it_did_not_draw(fit):
+    X = np.random.default_rng(0).normal(size=(5000, 4))
+    X[77, 1] = 1e300
+    with pytest.raises(ValueError, match="range in size"):
+        fit(X, 3, max_samples=100, random_state=0)
+
+
 def test_max_samples_beyond_the_rows_changes_nothing(fit):
     assert_same_bits(fit(ON_GRID, 49, max_samples=10**6), fit(ON_GRID, 49))
 

@@ -179,6 +179,18 @@ def test_a_stream_recovers_from_a_first_batch_of_one_point(estimator):
     assert cm.scores.accuracy(np.arange(3000) % 5, model.predict(X)) > 0.99
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(5))
+def test_idle_centres_wait_for_rows_that_are_new(estimator, dtype, seed):
+    points = np.random.default_rng(seed).normal(size=(4, 5)).astype(dtype)
+    with pytest.warns(cm.ClusterWarning, match="2 distinct rows") as caught:
+        model = estimator(4).partial_fit(np.repeat(points[:2], 7, axis=0))
+    assert caught[0].filename == __file__
+    for count in (2, 2, 2, 3, 3, 4):
+        model.partial_fit(np.repeat(points[:count], 7, axis=0))
+    assert_allclose(model.cluster_centers_[model.predict(points)], points, atol=1e-5)
+
+
 def test_a_stream_warns_once_if_its_m_merges_centres():
     rows = np.random.default_rng(0).normal(size=(2000, 20))
     model = cm.FuzzyCMeans(4, m=2, random_state=0).partial_fit(rows[:4])

@@ -295,3 +295,16 @@ def test_warm_engines_are_only_a_cache(fit, d, k, dtype, monkeypatch):
 def test_a_long_run_starts_its_trail_again(X, assert_same, monkeypatch):
     monkeypatch.setattr("cmeans_ext._sharded.engine.LONGEST_TRAIL", 1000)
     assert_same(cm.kmeans(uneven(X), 9, init="first"), cm.kmeans(X, 9, init="first"))
+
+
+@pytest.mark.parametrize("n", [6000, 40_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_given_start_gives_one_m_whatever_the_seed_and_the_source(n, weighted):
+    rng = np.random.default_rng(0)
+    X = 2 * rng.normal(size=(5, 6))[rng.integers(5, size=n)] + rng.normal(size=(n, 6))
+    options = {"init": X[:5], "sample_weight": rng.random(n) if weighted else None}
+    expected = cm.fcm(X, 5, random_state=0, **options)
+    for seed, rows in enumerate([X, X, da.from_array(X, chunks=(n // 4, 6))], 1):
+        found = cm.fcm(rows, 5, random_state=seed, **options)
+        assert found.m == expected.m
+        np.testing.assert_allclose(found.centers, expected.centers, atol=1e-4)
