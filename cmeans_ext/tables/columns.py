@@ -114,8 +114,10 @@ def resolve(table: Table, words: Sequence[str]) -> list[str]:
         if (one := place(word)) is not None:
             return [names[one]]
         if word in table.vectors:
-            elements = set(element_names(word, table.vectors[word]))
-            return [n for n, old in zip(names, table.header or (), strict=True) if old in elements]
+            elements = element_names(word, size := table.vectors[word])
+            header = table.header or []
+            first = next(i for i in range(len(header)) if header[i : i + size] == elements)
+            return names[first : first + size]
         if "," in word:
             return [name for part in word.split(",") for name in expand(part.strip())]
         for dash in re.finditer("[-:]", word):

@@ -47,8 +47,9 @@ class Piece:
         for name, run in groupby(sources, key=lambda source: source[0]):
             try:
                 if length := self.vectors.get(name):
-                    rows = as_rows(pl.Series(table[name]), length)
-                    blocks.append(rows.take([element for _, element in run], axis=1))
+                    rows = as_rows(pl.Series(name, table[name]), length)
+                    elements = [element for _, element in run]
+                    blocks.append(rows if elements == list(range(length)) else rows[:, elements])
                 else:
                     column = table[name].cast(pa.from_numpy_dtype(dtype), safe=False)
                     blocks.append(column.to_numpy()[:, None])
@@ -57,7 +58,10 @@ class Piece:
                     f"column {name}, in {self._files}: {error}. "
                     f"Correct it, or leave the column out with --ignore {name!r}"
                 ) from None
-        return np.hstack(blocks, dtype=dtype, casting="unsafe")
+        if len(blocks) == 1:
+            return blocks[0].astype(dtype, copy=False)
+        by_column = np.empty((self.n_rows, len(sources)), dtype, "F")  # as the file has them
+        return np.concatenate(blocks, axis=1, out=by_column)
 
     @property
     def _files(self) -> str:

@@ -34,7 +34,7 @@ def as_rows(column: pl.Series, length: int) -> NDArray[Any]:
     """A vector that is null becomes a row of NaN."""
     if isinstance(column.dtype, pl.List):
         if len(other := column.filter(column.list.len() != length)):
-            raise ValueError(f"one of its vectors has {len(other[0])} numbers, not {length}")
+            raise ValueError(f"a vector of {column.name} has {len(other[0])} numbers, not {length}")
         column = column.list.to_array(length)
     rows: NDArray[Any] = column.to_numpy()
     return (

@@ -143,8 +143,11 @@ def _typed_blocks(data: Dataset) -> Iterator[pl.DataFrame]:
 def _write_parquet(path: Path, blocks: Iterator[pl.DataFrame]) -> None:
     import pyarrow.parquet as pq
 
-    first = next(blocks).to_arrow()
-    with pq.ParquetWriter(path, first.schema) as writer:
+    cells = next(blocks)
+    # Trying a dictionary on floats would be most of the time.
+    repeating = [column.name for column in cells if not column.dtype.is_float()]
+    first = cells.to_arrow()
+    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
         writer.write_table(first)
         for block in blocks:
             writer.write_table(block.to_arrow())

@@ -141,6 +141,11 @@ def test_a_column_of_vectors_gives_a_feature_for_each_element(cmeans, save, plac
     np.testing.assert_allclose(some["centers"], np.array(found["centers"])[:, [4, 0, 2]], rtol=1e-5)
 
 
+def test_a_column_named_like_an_element_is_no_part_of_the_vector(cmeans):
+    pl.DataFrame({"v_1": ROWS[:, 0], "v": ROWS}).write_parquet("one.parquet")
+    assert cmeans("fit one.parquet -k 2 --ignore v --json").json["features"] == ["v_1"]
+
+
 def test_vectors_of_unequal_lengths(cmeans, save):
     tables = [pl.DataFrame({"v": rows.tolist()}) for rows in (ROWS, ROWS[:, :3])]
     save(*tables)
