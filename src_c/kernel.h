@@ -137,7 +137,7 @@ static inline bool cm_sieve_pays(const cmeans_engine *e, double panels, int64_t 
 }
 
 /* With bounds by centre, a worker's PAIRS hold this many pairs of a row and a centre. */
-enum { PAIR_BYTES = 16 };
+enum { PAIR_BYTES = 12, MOST_PAIRED_CENTERS = 1 << 22 /* a slot and a place share 32 bits */ };
 static inline int64_t cm_most_pairs(const cmeans_engine *e)
 {
     return (e->block_rows / 4 + 8) * e->panels.n_slots + 2 * MAX_TILE;

@@ -1,8 +1,11 @@
 /* Scores of single pairs of a row and a centre. A pair costs thrice what it does in a panel. */
 
-typedef struct {
-    int32_t slot, place; /* of the centre, and of the row in its block */
-} pairing;
+/* A centre's slot times MAX_BLOCK, plus a row's place in its block. */
+typedef uint32_t pairing;
+
+INLINE pairing pair_up(int32_t slot, int place) { return (pairing)(slot * MAX_BLOCK + place); }
+INLINE int64_t slot_in(pairing pair) { return pair / MAX_BLOCK; }
+INLINE int64_t place_in(pairing pair) { return pair % MAX_BLOCK; }
 
 /* `pairs` and `scores` have room past `count` for a whole vector. `cold` rows are not in cache. */
 static void score_pairs(const cmeans_engine *e, const cm_coded_row *const *rows, pairing *pairs,
@@ -20,15 +23,15 @@ static void score_pairs(const cmeans_engine *e, const cm_coded_row *const *rows,
             products sums[4];
             UNROLLED for (int l = 0; l < 4; l++) {
                 const pairing pair = pairs[first + four + l];
-                x[l] = (const i32 *)(const void *)rows[pair.place]->codes;
-                c[l] = (const i32 *)p->by_slot + pair.slot * vectors;
-                steps[four + l] = rows[pair.place]->step * p->words.step[pair.slot];
-                norms[four + l] = p->words.norm[pair.slot];
+                x[l] = (const i32 *)(const void *)rows[place_in(pair)]->codes;
+                c[l] = (const i32 *)p->by_slot + slot_in(pair) * vectors;
+                steps[four + l] = rows[place_in(pair)]->step * p->words.step[slot_in(pair)];
+                norms[four + l] = p->words.norm[slot_in(pair)];
                 sums[l] = (products){0};
             }
             for (int64_t i = first + four + lead;
                  cold && i < LESSER(first + four + lead + 4, count); i++)
-                fetch_soon(rows[pairs[i].place], bytes);
+                fetch_soon(rows[place_in(pairs[i])], bytes);
             if (x[0] == x[1] && x[0] == x[2] && x[0] == x[3]) { /* one row's pairs lie together */
                 for (int64_t v = 0; v < vectors; v++)
                     UNROLLED for (int l = 0; l < 4; l++)
@@ -54,7 +57,7 @@ static void score_own(const cmeans_engine *e, cm_worker *worker, const int64_t *
     pairing pairs[MAX_BLOCK];
     open_wide(e, worker, coded->row, count, w);
     for (int r = 0; r < count; r++)
-        pairs[r] = (pairing){w->slot[r] = e->panels.slot_of[e->labels[index[r]]], r};
+        pairs[r] = pair_up(w->slot[r] = e->panels.slot_of[e->labels[index[r]]], r);
     for (int r = count; r % LANES32; r++) w->slot[r] = 0;
     score_pairs(e, w->rows, pairs, count, true, w->best);
     set_margins(e, w);

@@ -24,15 +24,25 @@ INLINE uint64_t within_reach(const float *lower, const float *travel, const floa
     return bits;
 }
 
-/* Lists the slots of the set bits, eight at a time: a loop's end is dearer than a few to spare. */
-INLINE int32_t list_slots(uint64_t bits, int32_t base, int32_t place, pairing *pairs)
+/* Lists the slots of those of `count` bits that are set, and writes a few to spare: a loop's end
+ * would be dearer. */
+INLINE int32_t list_slots(uint64_t bits, int count, pairing first, pairing *pairs)
 {
-    const int count = __builtin_popcountll(bits);
+    const int32_t listed = __builtin_popcountll(bits);
+#ifdef HAS_COMPRESS
+    UNROLLED for (int slot = 0; slot < count; slot += LANES32) {
+        const i32 all = ((i32){FLIPPED(0)} + slot) * MAX_BLOCK + (int32_t)first;
+        const int before = __builtin_popcountll(bits & (((uint64_t)1 << slot) - 1));
+        *(i32 *)(pairs + before) = compress(all, (unsigned)(bits >> slot));
+    }
+#else
+    (void)count;
     do {
         UNROLLED for (int l = 0; l < 8; l++, bits &= bits - 1)
-            *pairs++ = (pairing){base + __builtin_ctzll(bits | (uint64_t)1 << 63), place};
+            *pairs++ = first + pair_up(__builtin_ctzll(bits | (uint64_t)1 << 63), 0);
     } while (bits);
-    return count;
+#endif
+    return listed;
 }
 
 /* Pairs each row with the centres that its bounds leave. False if panels, which renew every bound,
@@ -55,7 +65,7 @@ static bool list_pairs(const cmeans_engine *e, paired_block *b, const int64_t *i
     for (; base + slots <= stride; base += slots)                                               \
     n_pairs +=                                                                                  \
         list_slots(within_reach(lower + base, travel + base, ahead + base, slots, reach, rest), \
-                   base, r, pairs + n_pairs)
+                   slots, pair_up(base, r), pairs + n_pairs)
         LIST_BY(64);
         LIST_BY(PANEL);
         b->nearest[r] = least_lane(min32(rest[0], rest[1]));
@@ -75,7 +85,7 @@ static void renew_pairs(const cmeans_engine *e, paired_block *b, const int64_t *
         v32 base = {0}, absolute = {0}, cutoff = {0}, travel = {0};
         float *stored[LANES32];
         UNROLLED for (int l = 0; l < LANES32; l++) {
-            const int32_t r = b->pairs[i + l].place, slot = b->pairs[i + l].slot;
+            const int64_t r = place_in(b->pairs[i + l]), slot = slot_in(b->pairs[i + l]);
             base[l] = own->norm[r] - own->cancel[r], absolute[l] = own->absolute[r],
             cutoff[l] = own->cutoff[r];
             travel[l] = bounds->group_travel[slot];
@@ -120,7 +130,7 @@ static cmeans_status decide_contested(const cmeans_engine *e, cm_worker *worker,
         for (int64_t slot = 0; slot < p->n_slots; slot += LANES32)
             *(v32 *)(scores + slot) = splat32(INFINITY);
         for (int32_t i = b->first[r]; i < b->first[r + 1]; i++)
-            scores[b->pairs[i].slot] = b->scores[i];
+            scores[slot_in(b->pairs[i])] = b->scores[i];
         scores[b->own.slot[r]] = LESSER(b->own.best[r], FAR);
     }
     for (int64_t g = 0; g < p->n_groups; g++)

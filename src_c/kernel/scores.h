@@ -70,18 +70,31 @@ INLINE void multiply_words(const i32 *panel, int64_t d, const code_lane *const *
 }
 
 #ifdef HAS_BYTES
+/* Where products of bytes are summed in 32 bits, a whole row is one stretch. */
+#ifdef HAS_WIDE_BYTE_SUMS
+enum { BY_STRETCHES = false };
+#else
+enum { BY_STRETCHES = true };
+#endif
+
+INLINE int64_t end_of_stretch(int64_t line, int64_t lines)
+{
+    return BY_STRETCHES ? LESSER(line + STRETCH / 4, lines) : lines;
+}
+
 /* Each stretch of a panel opens with a line that undoes the rows' BYTE_OFFSET. */
 INLINE void multiply_bytes(const i32 *panel, int64_t d, const code_lane *const *codes, int count,
                            i32 dots[][2])
 {
     const int64_t lines = (d + 3) / 4;
     UNROLLED for (int r = 0; r < count; r++) dots[r][0] = dots[r][1] = (i32){0};
-    for (int64_t f = 0; f < lines;) {
+    int64_t f = 0;
+    do {
         byte_products sums[6][2];
         UNROLLED for (int r = 0; r < count; r++)
             UNROLLED for (int v = 0; v < 2; v++) sums[r][v] = open_bytes(panel[v]);
         panel += 2;
-        for (const int64_t end = LESSER(f + STRETCH / 4, lines); f < end; f++, panel += 2) {
+        for (const int64_t end = end_of_stretch(f, lines); f < end; f++, panel += 2) {
             const i32 centers[2] = {panel[0], panel[1]};
             UNROLLED for (int r = 0; r < count; r++)
                 UNROLLED for (int v = 0; v < 2; v++)
@@ -89,8 +102,8 @@ INLINE void multiply_bytes(const i32 *panel, int64_t d, const code_lane *const *
         }
         UNROLLED for (int r = 0; r < count; r++)
             UNROLLED for (int v = 0; v < 2; v++) dots[r][v] += byte_dots(sums[r][v]);
-        __asm__("" : "+m"(*(i32(*)[6][2])dots)); /* the registers are for the sums */
-    }
+        if (BY_STRETCHES) __asm__("" : "+m"(*(i32(*)[6][2])dots)); /* registers are for the sums */
+    } while (BY_STRETCHES && f < lines);
 }
 #else
 #define multiply_bytes multiply_words /* never reached */

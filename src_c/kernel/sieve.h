@@ -5,8 +5,8 @@
 #ifdef HAS_BYTES
 /* Products of bytes are summed in 16 bits: two at first, without wrapping, and then every other
  * pair of a stretch. These limits on the lengths of a pair and of such a half keep both sums in
- * range. */
-#define PAIR_LENGTH(center) ((center) ? 89.0f : 126.0f)
+ * range. Sums in 32 bits only need each byte to fit. */
+#define PAIR_LENGTH(center) ((center) && BY_STRETCHES ? 89.0f : 126.0f)
 #define HALF_LENGTH(center) ((center) ? 160.0f : 198.0f)
 
 /* The least divisor of a vector's words that keeps its bytes within the limits. */
@@ -25,7 +25,7 @@ INLINE int16_t divisor_for(const i32 *words, int64_t vectors, bool center)
         FOLD_STEP(half, PLUS, 8);
         FOLD_STEP(half, PLUS, 4);
         FOLD_STEP(half, PLUS, 2);
-        halves = max32(half, halves);
+        if (BY_STRETCHES) halves = max32(half, halves);
     }
     v32 squared = max32(pairs * (1 / (PAIR_LENGTH(center) * PAIR_LENGTH(center))),
                         halves * (1 / (HALF_LENGTH(center) * HALF_LENGTH(center))));
@@ -73,7 +73,7 @@ static void shorten_center(const cmeans_engine *e, const cm_coded_row *center, i
     for (int64_t f = 0; f < lines; lane += PANEL) {
         int32_t *opening = lane;
         byte_products excess = {0};
-        for (const int64_t end = LESSER(f + STRETCH / 4, lines); f < end; f++)
+        for (const int64_t end = end_of_stretch(f, lines); f < end; f++)
             excess =
                 add_bytes(BYTE_OFFSET - (i32){0}, (*(lane += PANEL) = codes[f]) - (i32){0}, excess);
         *opening = undo_bytes(excess)[0];

@@ -105,6 +105,15 @@ INLINE unsigned lane_bits(i32 mask)
 #endif
 }
 
+#if VECTOR_BYTES == 64
+/* The lanes that `bits` name, moved to the front. */
+#define HAS_COMPRESS
+INLINE i32 compress(i32 x, unsigned bits)
+{
+    return (i32)_mm512_mask_compress_epi32((native)x, (__mmask16)bits, (native)x);
+}
+#endif
+
 #if VECTOR_BYTES > 16
 INLINE v32 load_pieces(const float *const *rows, int64_t at)
 {
@@ -168,6 +177,7 @@ INLINE i16 scale_words(i16 a, i16 b) { return (i16)X86(mulhrs_epi16)((native)a, 
 INLINE i32 narrow_words(i16 a, i16 b) { return in_order(X86(packs_epi16)((native)a, (native)b)); }
 
 #ifdef HAS_VNNI
+#define HAS_WIDE_BYTE_SUMS
 typedef u32 byte_products;
 #define WITH_BYTES(sum, a, b) (byte_products) _mm512_dpbusd_epi32((native)sum, a, b)
 INLINE i32 byte_dots(byte_products sum) { return (i32)sum; }
