@@ -105,7 +105,8 @@ cmeans_status cmeans_choose_screen(cmeans_engine *e, cm_pass pass)
     if (e->screen != WIDE) return CMEANS_OK;
     const int64_t lanes = e->kernel->lanes,
                   spare = row_allowance(e) - (uses_cache(e) ? cm_coded_bytes(e) : 0);
-    const int64_t most_bounds = pass == FULL && e->k <= MOST_PAIRED_CENTERS ? spare / (int64_t)sizeof(float) / 4 * 4 : 0;
+    const bool bounded = pass == FULL && e->k <= MOST_PAIRED_CENTERS;
+    const int64_t most_bounds = bounded ? spare / (int64_t)sizeof(float) / 4 * 4 : 0;
     if (e->d >= FEATURES_FOR_PAIRS && most_bounds >= ROUND_UP(e->k, 2 * lanes))
         e->bounds.kind = BY_CENTER;
     else if (most_bounds > 0 && e->k > 2 * lanes) e->bounds.kind = BY_GROUP;

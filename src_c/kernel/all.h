@@ -21,6 +21,7 @@
 #include "tally.h"
 
 /* The wide screen, each part building on those before it. */
+#include "errand.h"
 #include "least.h"
 #include "scores.h"
 #include "margins.h"

@@ -7,9 +7,10 @@ INLINE pairing pair_up(int32_t slot, int place) { return (pairing)(slot * MAX_BL
 INLINE int64_t slot_in(pairing pair) { return pair / MAX_BLOCK; }
 INLINE int64_t place_in(pairing pair) { return pair % MAX_BLOCK; }
 
-/* `pairs` and `scores` have room past `count` for a whole vector. `cold` rows are not in cache. */
+/* `pairs` and `scores` have room past `count` for a whole vector. Without an errand for what comes
+ * `next`, these rows themselves are not yet in cache. */
 static void score_pairs(const cmeans_engine *e, const cm_coded_row *const *rows, pairing *pairs,
-                        int64_t count, bool cold, float *scores)
+                        int64_t count, errand *next, float *scores)
 {
     const cm_panels *p = &e->panels;
     const int64_t vectors = CEIL_DIV(e->d, PANEL), bytes = cm_coded_bytes(e),
@@ -29,8 +30,9 @@ static void score_pairs(const cmeans_engine *e, const cm_coded_row *const *rows,
                 norms[four + l] = p->words.norm[slot_in(pair)];
                 sums[l] = (products){0};
             }
+            if (next) run_errand(next);
             for (int64_t i = first + four + lead;
-                 cold && i < LESSER(first + four + lead + 4, count); i++)
+                 !next && i < LESSER(first + four + lead + 4, count); i++)
                 fetch_soon(rows[place_in(pairs[i])], bytes);
             if (x[0] == x[1] && x[0] == x[2] && x[0] == x[3]) { /* one row's pairs lie together */
                 for (int64_t v = 0; v < vectors; v++)
@@ -59,6 +61,6 @@ static void score_own(const cmeans_engine *e, cm_worker *worker, const int64_t *
     for (int r = 0; r < count; r++)
         pairs[r] = pair_up(w->slot[r] = e->panels.slot_of[e->labels[index[r]]], r);
     for (int r = count; r % LANES32; r++) w->slot[r] = 0;
-    score_pairs(e, w->rows, pairs, count, true, w->best);
+    score_pairs(e, w->rows, pairs, count, NULL, w->best);
     set_margins(e, w);
 }

@@ -154,7 +154,8 @@ static cmeans_status pair_screen(const cmeans_engine *e, cm_worker *worker, cons
     score_own(e, worker, index, coded, &b.own);
     if (!list_pairs(e, &b, index, count))
         return wide_screen(e, worker, FULL, index, coded, verdict);
-    score_pairs(e, b.own.rows, b.pairs, b.first[count], false, b.scores);
+    errand next = plan_errand(e, index, count, index[count - 1] + 1, b.first[count] / 4);
+    score_pairs(e, b.own.rows, b.pairs, b.first[count], &next, b.scores);
     renew_pairs(e, &b, index, count);
     for (int r = 0; r < count; r++) {
         verdict->label[r] = e->labels[index[r]];

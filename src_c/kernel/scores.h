@@ -7,6 +7,7 @@ typedef struct {
     const cm_coded_row *const *rows;
     int count;
     bool cold;     /* the rows are not in cache */
+    errand *next;  /* or NULL */
     float *scores; /* by row, then slot */
     cm_group *groups;
     int64_t score_stride;
@@ -25,6 +26,7 @@ static void open_wide(const cmeans_engine *e, cm_worker *worker, const void *con
     w->scores = worker->scratch[TABLE];
     w->groups = worker->scratch[TILES];
     w->cold = false;
+    w->next = NULL;
     w->relative = code_error(e->d) + 0x1p-19f;
 }
 
@@ -163,6 +165,7 @@ INLINE int64_t score_groups(const cmeans_engine *e, const wide_block *w, bool by
             for (; r + 6 <= count; r += 6) {
                 for (; sent_for < LESSER(r + 6 + lead, count); sent_for++)
                     fetch_soon(w->rows[list[sent_for]], row_bytes);
+                if (w->next) run_errand(w->next);
                 SCORE_ROWS(6);
             }
             for (; r + 3 <= count; r += 3) SCORE_ROWS(3);

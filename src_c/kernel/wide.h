@@ -21,8 +21,11 @@ static cmeans_status wide_screen(const cmeans_engine *e, cm_worker *worker, cm_p
     wide_block w;
     open_wide(e, worker, coded->row, coded->count, &w);
     w.cold = pass == PRUNED;
+    const int64_t panels = w.count * p->n_slots / PANEL;
+    errand next = plan_errand(e, index, w.count, index[0], panels / 6);
+    if (next.lines) w.next = &next;
     for (int64_t g = 0; g < p->n_groups; g++)
         for (int first = 0; first < w.count; first += 64)
             w.groups[g].wanted[first / 64] = first_bits(w.count - first);
-    return decide_wanted(e, worker, &w, w.count * p->n_slots / PANEL, pass, index, verdict);
+    return decide_wanted(e, worker, &w, panels, pass, index, verdict);
 }
