@@ -110,7 +110,7 @@ INLINE unsigned lane_bits(i32 mask)
 #define HAS_COMPRESS
 INLINE i32 compress(i32 x, unsigned bits)
 {
-    return (i32)_mm512_mask_compress_epi32((native)x, (__mmask16)bits, (native)x);
+    return (i32)_mm512_mask_compress_epi32((native)x, (uint16_t)bits, (native)x);
 }
 #endif
 
