@@ -31,7 +31,7 @@ static const shape SHAPES[] = {
     {"sparse, few features", 1000, 40, 5, CMEANS_FLOAT32, SPARSE},
 };
 static const double FUZZIFIERS[] = {1, 2, 1.3};
-#ifndef MOST_KERNELS /* threads do the same in each, so their sanitizer needs only one */
+#ifndef MOST_KERNELS /* for each shape, under a slow sanitizer: the fastest, and others in turn */
 #define MOST_KERNELS 99
 #endif
 enum { HARD_STEPS = 10, FUZZY_STEPS = 2 };
@@ -215,11 +215,12 @@ static void check_convergence(const sample *s, const char *kernel)
 
 int main(void)
 {
-    int fits = 0;
+    int fits = 0, n_kernels = 0;
+    while (cmeans_kernel(n_kernels)) n_kernels++;
     for (int i = 0; i < COUNT(SHAPES); i++) {
         sample s = make_sample(SHAPES[i]);
-        const char *kernel;
-        for (int rank = 0; rank < MOST_KERNELS && (kernel = cmeans_kernel(rank)); rank++) {
+        for (int turn = 0; turn < MOST_KERNELS && turn < n_kernels; turn++) {
+            const char *kernel = cmeans_kernel(turn ? 1 + (turn + i) % (n_kernels - 1) : 0);
             for (int j = 0; j < COUNT(FUZZIFIERS); j++, fits++) {
                 fprintf(stderr, "%s, %s, m = %g\n", kernel, s.shape.name, FUZZIFIERS[j]);
                 check_fit(&s, kernel, FUZZIFIERS[j]);
