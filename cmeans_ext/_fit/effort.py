@@ -46,7 +46,7 @@ def for_a_correction(effort: Effort, n: int, d: int) -> Effort:
     sample = max(2048, int(effort.sample * share))
     if n <= max(16384, 6 * sample):
         return effort
-    budget = effort.budget * max(1, share) ** 2
+    budget = effort.budget * (4 if share > 1 else 1)
     return effort._replace(sample=sample, budget=budget, noise=effort.noise * min(1, share))
 
 
