@@ -78,11 +78,10 @@ def choose_columns(
     aside = {name: aside[name] for name in table.cells.columns if name in aside}
     data = Dataset(table, None, numbers.columns, aside, notes=list(table.notes))
     if not numbers.width:
+        options = "--columns" if table.lines is None else "--columns, --separator and --header"
         raise ValueError(
             f"{table.name} has no column of numbers to cluster. Set aside: "
-            f"{data.describe_set_aside()}. See --columns"
-            + ", --separator and --header"
-            * table.is_text
+            f"{data.describe_set_aside()}. See {options}"
         )
     _refuse_infinity(table, numbers)
     data.X = table.matrix(numbers)
