@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from cmeans_ext._extras import require
 from cmeans_ext.tables.on_disk import HEAD_ROWS
-from cmeans_ext.tables.table import Table, block_rows, check_width, distinct_names, holds_text
-from cmeans_ext.tables.vectors import as_rows, find_vectors, spread
+from cmeans_ext.tables.table import Table, block_rows, distinct_names, holds_text
+from cmeans_ext.tables.vectors import as_rows, spread, typed_table
 
 _CHUNK_CELLS = 16_000_000
 
@@ -115,12 +115,9 @@ class FolderTable(Table):
 def open_folder(name: str) -> Table:
     dataset, keys = _open_dataset(Path(name).resolve())
     schema = dataset.schema
-    head = _first_cells(dataset, min(HEAD_ROWS, block_rows(len(schema))))
-    vectors = find_vectors(head)
+    head = typed_table(name, _first_cells(dataset, min(HEAD_ROWS, block_rows(len(schema)))))
+    cells, header, vectors = head.cells, head.header, head.vectors
     sources = [(n, element) for n in schema.names for element in range(vectors.get(n, 1))]
-    check_width(name, len(sources))
-    cells, header = spread(head, vectors)
-    cells.columns = distinct_names(header)
     pieces = [Piece(parts, schema, vectors, n) for parts, n in _group(dataset, len(sources))]
     aside = dict.fromkeys(distinct_names(keys), "names the folders")
     return FolderTable(

@@ -17,9 +17,9 @@ import polars as pl
 from cmeans_ext.tables.layout import find_table
 from cmeans_ext.tables.numbers import Marks
 from cmeans_ext.tables.on_disk import open_array
-from cmeans_ext.tables.table import Table, check_width, distinct_names
+from cmeans_ext.tables.table import Table
 from cmeans_ext.tables.text import read_grid
-from cmeans_ext.tables.vectors import find_vectors, spread
+from cmeans_ext.tables.vectors import typed_table
 from cmeans_ext.tables.workbook import read_sheet
 
 MAX_TEXT_BYTES = 2_000_000_000
@@ -97,20 +97,12 @@ def _read_bytes(file: str, name: str) -> bytes:
     return gathered.getvalue()
 
 
-def _typed(name: str, cells: pl.DataFrame) -> Table:
-    vectors = find_vectors(cells)
-    check_width(name, cells.width + sum(vectors.values()) - len(vectors))
-    cells, header = spread(cells, vectors)
-    cells.columns = distinct_names(header)
-    return Table(name, cells, header, vectors=vectors)
-
-
 def _read_parquet(name: str) -> Table:
     with _reading(name, "Parquet", pl.exceptions.PolarsError):
         scan = pl.scan_parquet(Path(name).resolve(), glob=False)
         n_cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
         _check_size(name, n_cells, MAX_CELLS, "cells in one file")
-        return _typed(name, scan.collect())
+        return typed_table(name, scan.collect())
 
 
 def _read_spss(name: str, encoding: str | None) -> Table:
@@ -121,7 +113,7 @@ def _read_spss(name: str, encoding: str | None) -> Table:
         cells, about = pyreadstat.read_sav(
             name, encoding=encoding, user_missing=True, output_format="polars"
         )
-    table = _typed(name, cells)
+    table = typed_table(name, cells)
     declared: dict[str, Any] = about.missing_ranges
     for column, ranges in declared.items():
         table.missing_codes[column] = [(span["lo"], span["hi"]) for span in ranges]

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cmeans_ext.tables.table import Table, check_width, distinct_names
+
 
 def holds_lists(column: pl.Series) -> bool:
     """Of numbers."""
@@ -15,7 +17,16 @@ def holds_lists(column: pl.Series) -> bool:
     return inner.is_float() or inner.is_integer()
 
 
-def find_vectors(cells: pl.DataFrame) -> dict[str, int]:
+def typed_table(name: str, cells: pl.DataFrame) -> Table:
+    """The table of a file that has types, and so may have vectors."""
+    vectors = _find_vectors(cells)
+    check_width(name, cells.width + sum(vectors.values()) - len(vectors))
+    cells, header = spread(cells, vectors)
+    cells.columns = distinct_names(header)
+    return Table(name, cells, header, vectors=vectors)
+
+
+def _find_vectors(cells: pl.DataFrame) -> dict[str, int]:
     """The columns whose lists of numbers all have one length, and that length."""
     found = {}
     for column in cells:
